@@ -1,0 +1,1 @@
+"""Judge what language models say, with scores that people can trust."""

@@ -1,0 +1,61 @@
+"""What a check is. Built-in and outside checks subclass `Check` and register under `truemark.checks`."""
+
+from collections.abc import Awaitable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from pydantic import BaseModel, ConfigDict, ValidationInfo
+
+from truemark.records import Case, Grade
+
+if TYPE_CHECKING:
+    from truemark.judge import Panel
+
+
+class Check(BaseModel):
+    """A check's settings, and the way it grades.
+
+    In `{contains: Kyiv, match_case: true}`, `Kyiv` becomes the field `value` and every other key a field of
+    its own. Templates and `{file: ...}` in the value are resolved first. Validators run before any target is
+    called, so a `ValueError` raised there reaches the user with the suite's file and line.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True)
+
+    version: ClassVar[int] = 1
+    """Raise it when the same settings would grade a reply differently."""
+    takes_path: ClassVar[bool] = False
+    """Whether `{file: ...}` should arrive as a `Path` rather than as the file's text."""
+
+    value: Any = None
+
+    def grade(self, case: Case, reply: str, means: "Means") -> Grade | Awaitable[Grade]:
+        """Grade a reply. Anything slower than a few milliseconds belongs in an `async def`."""
+        raise NotImplementedError
+
+    def problem_with(self, case: Case) -> str | None:
+        """Why this check cannot be used on this case (a missing column, say), asked before any call."""
+        return None
+
+    def fingerprint(self) -> str:
+        """Whatever else decides its grades, such as the text of a file that it reads."""
+        return ""
+
+    def needs_judges(self) -> bool | None:
+        """True if it cannot work without the suite's judges; None if it uses them when there are any."""
+        return False
+
+
+class Means(Protocol):
+    """What a run lends to its checks."""
+
+    @property
+    def judges(self) -> "Panel | None": ...
+
+    @property
+    def timeout(self) -> float: ...
+
+
+def suite_folder(info: ValidationInfo) -> Path:
+    """In a validator: the folder that the suite's relative paths start from."""
+    return Path((info.context or {}).get("folder", "."))

@@ -1,0 +1,49 @@
+"""What truemark raises. A failed call is not an exception: see `records.Failure`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+MOST_PROBLEMS_SHOWN = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One thing wrong with a user's input. The message names the cause and the fix."""
+
+    message: str
+    file: Path | str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
+        return f"{place}: {self.message}" if place else self.message
+
+
+class TruemarkError(Exception):
+    """An error that is written for the user, and is shown without a traceback."""
+
+
+class InputError(TruemarkError, ValueError):
+    """Bad usage or input, with every problem that was found."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        super().__init__(*problems)
+        self.problems = tuple(dict.fromkeys(Problem(p) if isinstance(p, str) else p for p in problems))
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
+        if hidden := len(self.problems) - len(lines):
+            lines.append(f"... and {hidden} more problems")
+        return "\n".join(lines)
+
+
+class NotMeasured(TruemarkError):
+    """The input was fine, but something outside it (a judge, the store, a cluster) prevents a result."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no known word is close."""
+    close = get_close_matches(word.lower(), list(known), n=1)
+    return f" Did you mean '{close[0]}'?" if close else ""

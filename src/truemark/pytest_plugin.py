@@ -1,0 +1,1 @@
+"""truemark in pytest."""

@@ -1,0 +1,148 @@
+"""The nouns that every part shares: case, request, reply, failure, grade and trial."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+ErrorKind = Literal[
+    "timeout", "quota", "rate_limit", "auth", "server", "request", "blocked", "cut_off", "empty", "crash"
+]
+State = Literal["passed", "failed", "error", "ungraded"]
+
+# These errors are what the model answered. Asking again would be rolling the dice for a better score.
+ANSWERED_BADLY: frozenset[ErrorKind] = frozenset({"blocked", "cut_off", "empty"})
+
+
+@lru_cache(maxsize=4096)
+def column_key(name: str) -> str:
+    """The one spelling of a column's name: " Expected Answer" is `expected_answer`."""
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFC", name).strip().lower())
+
+
+class Columns(dict[str, Any]):
+    """A row's cells by `column_key`, which can also be looked up as the file spelled them."""
+
+    def __missing__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return self[column_key(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and super().__contains__(column_key(name))
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        return super().get(column_key(name), default)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One input with its columns. `messages` are the turns before it."""
+
+    id: str
+    columns: Columns
+    tags: tuple[str, ...] = ()
+    repeats: int = 1
+    messages: tuple[Message, ...] = ()
+    audio: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What a target or a judge is asked. A chat model gets `system`, the case's earlier turns and `prompt`."""
+
+    case: Case
+    prompt: str
+    system: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens, and cost in US dollars. None is unknown, never zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One try at a call; `error` is None for the try that was answered."""
+
+    seconds: float
+    error: ErrorKind | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A usable answer. `model` is who really answered; `raw` is the text before thinking was removed."""
+
+    text: str
+    model: str | None = None
+    usage: Usage = Usage()
+    attempts: tuple[Attempt, ...] = ()
+    seconds: float = 0.0
+    stop: str | None = None
+    raw: str | None = None
+    transcript: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """No usable answer. `message` holds the provider's words, and `text` whatever part of a reply came."""
+
+    kind: ErrorKind
+    message: str
+    text: str = ""
+    model: str | None = None
+    usage: Usage = Usage()
+    attempts: tuple[Attempt, ...] = ()
+    seconds: float = 0.0
+    transcript: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    """What one check says of one reply. `passed` is None when it could not decide.
+
+    `score` runs from 0 to 1, for checks that measure as well as decide. `judge` names whoever gave that
+    score or decision when it was not the check itself, and `usage` is what asking cost. `detail` is JSON
+    data for reports: a judge's votes, the gate's verdict.
+    """
+
+    passed: bool | None
+    reason: str
+    score: float | None = None
+    judge: str | None = None
+    usage: Usage | None = None
+    detail: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One finished case x target x repeat, with a grade for each check that applies, by the check's name."""
+
+    case: str
+    target: str
+    repeat: int
+    outcome: Reply | Failure
+    grades: Mapping[str, Grade] = field(default_factory=dict)
+
+    @property
+    def state(self) -> State:
+        if isinstance(self.outcome, Failure):
+            return "error"
+        decisions = [grade.passed for grade in self.grades.values()]
+        if False in decisions:
+            return "failed"
+        return "ungraded" if None in decisions or not decisions else "passed"
