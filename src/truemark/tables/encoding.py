@@ -1,0 +1,67 @@
+"""Opening a user's file as text: a path, a gzip of one, or `-` for standard input."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from truemark.errors import InputError, Problem, did_you_mean
+
+STDIN = "-"
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1251", "cp1252", "cp1258")
+SAMPLE_BYTES = 1 << 20
+MAX_TEXT_CHARS = 256 << 20
+
+
+def name_of(path: Path | str) -> Path | str:
+    """What to call the file in a message."""
+    return "standard input" if str(path) == STDIN else path
+
+
+@contextmanager
+def open_text(path: Path | str, newline: str | None = None) -> Iterator[TextIO]:
+    """The file as text. A fault met while reading it is raised as an `InputError`."""
+    import chardet
+
+    with reading(path), ExitStack() as stack:
+        source: Any = sys.stdin.buffer
+        if str(path) != STDIN:
+            opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
+            source = stack.enter_context(opener(path, "rb"))
+        buffered = io.BufferedReader(source, SAMPLE_BYTES)
+        stack.callback(buffered.detach)  # Standard input is not ours to close.
+        guess = chardet.detect(buffered.peek(), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
+        text = io.TextIOWrapper(buffered, guess["encoding"] or "utf-8", newline=newline)
+        stack.callback(text.detach)
+        yield text
+
+
+def read_text(path: Path | str) -> str:
+    """A whole file, such as a prompt, with its line endings as `\\n`."""
+    with open_text(path) as stream:
+        text = stream.read(MAX_TEXT_CHARS + 1)
+    if len(text) > MAX_TEXT_CHARS:
+        raise InputError(Problem(f"The file is over {MAX_TEXT_CHARS:,} characters. Split it.", name_of(path)))
+    return text
+
+
+@contextmanager
+def reading(path: Path | str) -> Iterator[None]:
+    """Say in the user's terms why a file cannot be read."""
+    try:
+        yield
+    except FileNotFoundError:
+        beside = (other.name for other in Path(path).parent.glob("*"))
+        raise InputError(
+            Problem(f"There is no such file.{did_you_mean(Path(path).name, beside)}", path)
+        ) from None
+    except UnicodeError:
+        message = "The file is not text, or mixes encodings. Save it as UTF-8."
+        raise InputError(Problem(message, name_of(path))) from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(Problem(f"The file cannot be read: {cause}.", name_of(path))) from None
