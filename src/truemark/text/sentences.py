@@ -1,0 +1,49 @@
+"""Split text into sentences and clauses, in any script. A list item or a table row is a sentence."""
+
+import re
+
+Span = tuple[int, int]
+
+_ABBREVIATIONS = (
+    "Mr Ms Dr St Jr Sr Mt Lt vs No Nr Rd Co TP Tp Mrs Sra Ave Gen Gov Sen Rep Rev Sgt Col Inc Ltd Fig "
+    "Jan Feb Aug Sep Oct Nov Dec Sept Prof Capt Blvd ca bzw approx ул вул им ім св пр буд просп проф"
+)
+_NOT_ABBREVIATED = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
+_CLOSERS = r"""["'”’»)\]*]*(?: ?\[\d{1,3}\])*"""
+_LOWER = "a-zß-ÿа-яіїєґ"
+
+# Every branch starts from one character class, which lets the engine skip ahead quickly.
+_SENTENCE_END = re.compile(
+    rf"""[.!?…。！？।॥؟\n](?:
+        (?<=\n) (?! (?<=[^\n]{{59}}[{_LOWER},]\n) [{_LOWER}] )  # a line, unless a paragraph was wrapped
+      | (?<=[。！？।॥؟]) [」』”]*
+      | (?<=\ [.!?]) (?=\s)
+      | (?<=[!?…]) {_CLOSERS} (?=\s)
+      | (?<=\.) (?={_CLOSERS}\s+[^\s{_LOWER}])
+        (?<!\b[A-ZА-ЯІЇЄ]\.) (?<!\.[a-z]\.(?=\ [^A-Z])) (?<![ei]\.[eg]\.)
+        (?<!^\d\.) (?<!^\d\d\.) {_NOT_ABBREVIATED} {_CLOSERS}
+      | (?<=[a-z]{{3}}\.) (?=[A-Z][a-z]+\ )  # pages scraped without the space
+    )\s*""",
+    re.VERBOSE | re.MULTILINE,
+)
+_CLAUSE_END = re.compile(r"[,;:](?=\s)|[，；：、—()]|\s[-–]\s")
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """The start and end of each sentence, without the space around it."""
+    spans = []
+    start = len(text) - len(text.lstrip())
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(text, start)), len(text)]:
+        if length := len(text[start:end].rstrip()):
+            spans.append((start, start + length))
+        start = end
+    return spans
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def split_at_pauses(sentence: str) -> list[str]:
+    """The stretches between commas, dashes, brackets and the like."""
+    return _CLAUSE_END.split(sentence)

@@ -1,0 +1,88 @@
+"""Words and their stems, in any script, with no need to know the language."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+MOST_CACHED_STEMS = 100_000
+LONGEST_STEMMED_WORD = 40
+
+# `\w` leaves out combining marks, and so would cut Hindi, Arabic and decomposed Vietnamese words apart.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_HAN = "\u3400-\u9fff\uf900-\ufaff"
+_UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff{_HAN}"
+_THAI_VOWELS = "\u0e30-\u0e3a\u0e47-\u0e4e"
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
+
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z]+)?")
+_SPACED_WORD = re.compile(rf"[\w{_MARKS}]+(?:['’ʼ]\w+)?")
+_ANY_WORD = re.compile(
+    rf"""[{_HAN}] | [\u3040-\u309f]+ | [\u30a1-\u30ff]+
+    | [เ-ไ]?[ก-ฮ][{_THAI_VOWELS}]*(?:[ก-ฮ](?![{_THAI_VOWELS}]))*  # about a syllable
+    | (?=\w)[{_UNSPACED}](?:(?!\w)[{_UNSPACED}])*
+    | {_LETTER}+(?:['’ʼ]{_LETTER}+)?""",
+    re.VERBOSE,
+)
+_HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+
+_ELIDED = re.compile(r"^(?:[cdjlmst]|qu|dell|all|nell)'(?=...)")
+# Ukrainian has no Snowball stemmer. One list for it and Russian also spares telling the two apart.
+_CYRILLIC_ENDING = re.compile(
+    "(?<=...)(?:(?:[иыі]?ми|[ая]ми|[ое]го|ього|[ое]му|ьому|[ое]ві|[ая][хм]|[иыі][хмйе]|[оеє][вйюм]|[ії]в|[ая]я"
+    "|[ое]е|ую|(?:ува|ова|[аяеиіу])?(?:ти|ть|л[аиоы])|[аяи][вл]|[аяу]?[еєи](?:те|мо|шь?|м)|[аяу]?[еєюи]ть?"
+    "|[уая]т|[аяу]є|[иіь][яюиїе]|[аеиоуыэюяіїєьй])(?:ся|сь)?)$"
+)
+_KOREAN_PARTICLE = re.compile(
+    "(?<=.)(?:입니다|합니다|습니다|에서|으로|에게|부터|까지|이다|[은는이가을를의에와과도로])$"
+)
+# Vietnamese is typed with the tone on either vowel of these pairs.
+_TONE_ON_FIRST_VOWEL = re.compile("([ou])([\u0300\u0301\u0303\u0309\u0323])([aey])$")
+_ALGORITHMS = {"GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi", "TAMIL": "tamil"}
+_STEMMERS = {name: Stemmer.Stemmer(name, 0) for name in ("english", *_ALGORITHMS.values())}
+_stemming = threading.Lock()  # a Snowball stemmer keeps state between calls
+
+
+def word_pattern(text: str) -> re.Pattern[str]:
+    """The quickest pattern that finds the words of this text. A Chinese character counts as a word."""
+    if text.isascii():
+        return _ASCII_WORD
+    return _ANY_WORD if "_" in text or _HAS_UNSPACED.search(text) else _SPACED_WORD
+
+
+def words(text: str) -> list[str]:
+    return word_pattern(text).findall(text)
+
+
+def stems(text: str) -> list[str]:
+    """The stem of each word, in order."""
+    return list(map(stem, words(text)))
+
+
+@lru_cache(MOST_CACHED_STEMS)
+def stem(word: str) -> str:
+    """A lower-case key that the forms of a word share. Accents are kept: `bán` is not `bàn`."""
+    word = word.lower()
+    if not word.isascii():
+        word = _one_spelling(word)
+    if "'" in word:
+        if word.endswith("n't") or word.startswith("n'"):
+            return "not"
+        word = _ELIDED.sub("", word)
+    if not 2 < len(word) <= LONGEST_STEMMED_WORD:
+        return word
+    script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+    if script == "CYRILLIC":
+        return _CYRILLIC_ENDING.sub("", word, count=1)
+    if script == "HANGUL":
+        return _KOREAN_PARTICLE.sub("", word)
+    with _stemming:
+        return str(_STEMMERS[_ALGORITHMS.get(script, "english")].stemWord(word))
+
+
+def _one_spelling(word: str) -> str:
+    decomposed = _TONE_ON_FIRST_VOWEL.sub(r"\1\3\2", unicodedata.normalize("NFKD", word))
+    composed = unicodedata.normalize("NFC", decomposed).casefold()
+    return composed.replace("’", "'").replace("ʼ", "'").replace("ё", "е")
