@@ -9,7 +9,7 @@ _ABBREVIATIONS = (
     "Jan Feb Aug Sep Oct Nov Dec Sept Prof Capt Blvd ca bzw approx ул вул им ім св пр буд просп проф"
 )
 _NOT_ABBREVIATED = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
-_CLOSERS = r"""["'”’»)\]*]*(?: ?\[\d{1,3}\])*"""
+_CLOSERS = r"""["'”’»)\]*]*(?:[ ]?\[\d{1,3}\])*"""
 _LOWER = "a-zß-ÿа-яіїєґ"
 
 # Every branch starts from one character class, which lets the engine skip ahead quickly.
