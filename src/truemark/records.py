@@ -58,7 +58,7 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """What a target or a judge is asked. A chat model gets `system`, the case's earlier turns and `prompt`."""
+    """What a target or judge is asked. A chat model gets `system`, the case's earlier turns and `prompt`."""
 
     case: Case
     prompt: str
@@ -117,7 +117,8 @@ class Grade:
 
     `score` runs from 0 to 1, for checks that measure as well as decide. `judge` names whoever gave that
     score or decision when it was not the check itself, and `usage` is what asking cost. `detail` is JSON
-    data for reports: a judge's votes, the gate's verdict.
+    data for reports: a judge's votes, the gate's verdict. The run fills in `basis`, a fingerprint of the
+    check and the case, by which a regrade knows the grades that still hold.
     """
 
     passed: bool | None
@@ -126,6 +127,7 @@ class Grade:
     judge: str | None = None
     usage: Usage | None = None
     detail: Mapping[str, Any] | None = None
+    basis: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,80 @@
+"""What the store knows of a run apart from its trials."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self
+
+from truemark.records import Case
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedTarget:
+    name: str
+    fingerprint: str
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCheck:
+    """`branch` says in words which cases it is for, and is None when it is for all."""
+
+    name: str
+    kind: str
+    fingerprint: str
+    branch: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCase:
+    """A case, with the names of the slices that it is in and of the checks that apply to it."""
+
+    case: Case
+    slices: tuple[str, ...]
+    checks: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A run's signature: what was asked of whom, and how the replies are graded and counted."""
+
+    system: str | None
+    prompt: str
+    cases_fingerprint: str
+    targets: tuple[PlannedTarget, ...]
+    checks: tuple[PlannedCheck, ...]
+    judges: tuple[PlannedTarget, ...]
+    max_errors: float
+    min_score: float | None
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        nested = {
+            "targets": tuple(PlannedTarget(**target) for target in data["targets"]),
+            "checks": tuple(PlannedCheck(**check) for check in data["checks"]),
+            "judges": tuple(PlannedTarget(**judge) for judge in data["judges"]),
+        }
+        return cls(**{**data, **nested})
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """`stopped` says why we stopped calling a target, by its name; `halted`, why the whole run stopped.
+
+    `finished_at` is when calling last ended, and is None while it goes on or after the process was killed.
+    """
+
+    id: str
+    suite: str
+    path: str
+    plan: Plan
+    started_at: datetime
+    only: tuple[str, ...] = ()
+    finished_at: datetime | None = None
+    stopped: Mapping[str, str] = field(default_factory=dict)
+    halted: str | None = None
+    revision: int = 0
+
+    @property
+    def is_preview(self) -> bool:
+        return bool(self.only)

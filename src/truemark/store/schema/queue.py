@@ -1,0 +1,1 @@
+"""The table of gate verdicts that wait for review."""

@@ -1,0 +1,167 @@
+"""Stored trials: adding them, reading them, and setting them aside to be done again."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, select, tuple_
+
+from truemark.records import ANSWERED_BADLY, Attempt, Failure, Grade, Reply, State, Trial, Usage
+from truemark.store.database import Database
+from truemark.store.plans import Plan, PlannedCase, Run
+from truemark.store.runs import insert_cases, revise
+from truemark.store.schema.runs import cases, earlier_trials, trials
+
+MARKS = {True: "P", False: "F", None: "U"}
+NOT_APPLIED = "-"
+TRIALS_PER_READ = 500
+
+_KEY = (trials.c.case_id, trials.c.target, trials.c.repeat)
+_BRIEF = [column for column in trials.c if column.name not in ("run_id", "grades", "call", "reply")]
+# A trial without marks is waiting for a regrade that has begun.
+_UNDECIDED = (trials.c.state == "ungraded") | trials.c.marks.contains(MARKS[None])
+
+
+class Trials:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._upsert = database.upsert(trials)
+
+    def add(self, run: Run, finished: Sequence[Trial]) -> None:
+        """Store trials. Adding one again replaces it, so a repeated write never counts twice."""
+        checks = [check.name for check in run.plan.checks]
+        rows = [_row(run.id, trial, checks) for trial in finished]
+        with self._database.write() as connection:
+            connection.execute(self._upsert, rows)
+            revise(connection, run.id)
+
+    def read(
+        self,
+        run: Run,
+        *,
+        states: Collection[State] | None = None,
+        target: str | None = None,
+        case_ids: Collection[str] | None = None,
+    ) -> Iterator[Trial]:
+        """A run's trials in the suite's order of cases, streamed."""
+        same_case = (cases.c.run_id == trials.c.run_id) & (cases.c.id == trials.c.case_id)
+        query = select(trials).join(cases, same_case).where(cases.c.run_id == run.id)
+        if states is not None:
+            query = query.where(trials.c.state.in_(states))
+        if target is not None:
+            query = query.where(trials.c.target == target)
+        if case_ids is not None:
+            query = query.where(cases.c.id.in_(case_ids))
+        # Two trials of one case keep the primary key's order, so that no reply has to be sorted.
+        yield from map(trial_from_row, self._stream(query.order_by(cases.c.position, *_KEY[1:])))
+
+    def brief(self, run: Run) -> Iterator[Row[Any]]:
+        """The columns of each trial that counting needs, without replies and reasons."""
+        return self._stream(select(*_BRIEF).where(trials.c.run_id == run.id))
+
+    def states(self, run: Run) -> dict[tuple[str, str, int], State]:
+        """The state of each finished trial, by case, target and repeat."""
+        rows = self._stream(select(*_KEY, trials.c.state).where(trials.c.run_id == run.id))
+        return {(case, target, repeat): state for case, target, repeat, state in rows}
+
+    def undecided(self, run: Run) -> Iterator[Trial]:
+        """The trials that lack a grade, read in pages so that they can be replaced meanwhile."""
+        query = select(trials).where(trials.c.run_id == run.id, _UNDECIDED).order_by(*_KEY)
+        page = list(self._stream(query.limit(TRIALS_PER_READ)))
+        while page:
+            yield from map(trial_from_row, page)
+            after = tuple_(*_KEY) > (page[-1].case_id, page[-1].target, page[-1].repeat)
+            page = list(self._stream(query.where(after).limit(TRIALS_PER_READ)))
+
+    def earlier(self, run: Run, trial: Trial) -> list[Trial]:
+        """How this trial stood before each resume or regrade that changed it, oldest first."""
+        past = earlier_trials.c
+        query = select(*(past[column.name] for column in trials.c)).order_by(past.id)
+        key = (past.run_id == run.id, past.case_id == trial.case, past.target == trial.target)
+        return [trial_from_row(row) for row in self._stream(query.where(*key, past.repeat == trial.repeat))]
+
+    def recovered(self, run: Run) -> dict[str, int]:
+        """By target, how many trials were once errors and now have a reply."""
+        was_error = select(earlier_trials.c.id).where(
+            _same_trial(earlier_trials), earlier_trials.c.state == "error"
+        )
+        query = select(trials.c.target, func.count()).group_by(trials.c.target)
+        query = query.where(trials.c.run_id == run.id, trials.c.state != "error", was_error.exists())
+        return {row[0]: row[1] for row in self._stream(query)}
+
+    def reopen_errors(self, run: Run) -> None:
+        """Make pending again the trials that failed for an outside cause. Their errors stay on record."""
+        outside = and_(trials.c.run_id == run.id, trials.c.error_kind.not_in(sorted(ANSWERED_BADLY)))
+        with self._database.write() as connection:
+            _set_aside(connection, outside)
+            connection.execute(trials.delete().where(outside))
+            revise(connection, run.id, finished_at=None, stopped={}, halted=None)
+
+    def reopen_grades(self, run: Run, plan: Plan, planned: Iterable[PlannedCase]) -> None:
+        """Adopt a plan. If it grades differently, every reply counts as ungraded until it is graded anew.
+
+        So a regrade that is interrupted never leaves a score made of two gradings.
+        """
+        alike = (plan.checks, plan.cases_fingerprint) == (run.plan.checks, run.plan.cases_fingerprint)
+        graded = and_(trials.c.run_id == run.id, trials.c.marks != "", trials.c.state != "error")
+        with self._database.write() as connection:
+            _set_aside(connection, graded & _UNDECIDED if alike else graded)
+            if not alike:
+                blank = {"state": "ungraded", "marks": "", "decision": None, "score": None}
+                connection.execute(trials.update().where(graded).values(blank))
+                connection.execute(cases.delete().where(cases.c.run_id == run.id))
+                insert_cases(connection, run.id, planned)
+            revise(connection, run.id, plan=plan)
+
+    def _stream(self, query: Select[Any]) -> Iterator[Row[Any]]:
+        with self._database.read() as connection:
+            yield from connection.execute(query.execution_options(yield_per=TRIALS_PER_READ))
+
+
+def _same_trial(other: Table) -> ColumnElement[bool]:
+    return and_(*(other.c[column.name] == column for column in trials.primary_key))
+
+
+def _set_aside(connection: Connection, which: ColumnElement[bool]) -> None:
+    connection.execute(earlier_trials.insert().from_select(trials.c.keys(), select(trials).where(which)))
+
+
+def _row(run_id: str, trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
+    outcome, grades = trial.outcome, trial.grades
+    call: dict[str, Any] = {"attempts": outcome.attempts, "transcript": outcome.transcript}
+    if isinstance(outcome, Reply):
+        call |= {"stop": outcome.stop, "raw": outcome.raw}
+    failure = outcome if isinstance(outcome, Failure) else None
+    scores = [grade.score for grade in grades.values() if grade.score is not None]
+    decisions = [grade.detail.get("decision") for grade in grades.values() if grade.detail]
+    return {
+        "run_id": run_id,
+        "case_id": trial.case,
+        "target": trial.target,
+        "repeat": trial.repeat,
+        "state": trial.state,
+        "marks": "".join([MARKS[grades[name].passed] if name in grades else NOT_APPLIED for name in checks]),
+        "decision": next((word for word in ("REJECT", "REVIEW", "ACCEPT") if word in decisions), None),
+        "score": sum(scores) / len(scores) if scores else None,
+        "error_kind": failure and failure.kind,
+        "error_message": failure and failure.message,
+        "model": outcome.model,
+        "seconds": outcome.seconds,
+        "input_tokens": outcome.usage.input_tokens,
+        "output_tokens": outcome.usage.output_tokens,
+        "cost": outcome.usage.cost,
+        "judge_usage": [grade.usage for grade in grades.values() if grade.usage],
+        "grades": grades,
+        "call": call,
+        "reply": outcome.text,
+    }
+
+
+def trial_from_row(row: Row[Any]) -> Trial:
+    """The trial in a row that has all the columns of `trials`."""
+    _, case, target, repeat, *_, kind, message, model, seconds, sent, received, cost, _, grades, call, text = row
+    call["attempts"] = tuple(Attempt(**attempt) for attempt in call["attempts"])
+    call |= {"text": text, "model": model, "seconds": seconds, "usage": Usage(sent, received, cost)}
+    outcome = Failure(kind, message, **call) if kind else Reply(**call)
+    for grade in grades.values():
+        grade["usage"] = grade["usage"] and Usage(**grade["usage"])
+    return Trial(case, target, repeat, outcome, {name: Grade(**grade) for name, grade in grades.items()})
