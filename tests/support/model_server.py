@@ -31,7 +31,7 @@ class Call:
 
 @dataclass
 class Response:
-    """`body` is JSON data, or text or bytes to send as they are. `drip` sends a space that often, for ever."""
+    """`body` is JSON data, or text or bytes to send as they are. `drip` sends spaces that often."""
 
     body: object = ""
     status: int = 200
@@ -99,7 +99,9 @@ class ModelServer:
         body = await _body_of(request)
         self._in_flight += 1
         self.peak = max(self.peak, self._in_flight)
-        call = Call(len(self.calls), request.path_qs, request.headers, body, self._in_flight, time.monotonic())
+        call = Call(
+            len(self.calls), request.path_qs, request.headers, body, self._in_flight, time.monotonic()
+        )
         self.calls.append(call)
         try:
             answer = self.script(call) if callable(self.script) else self.script

@@ -1,0 +1,112 @@
+"""Reading a grade out of a judge's answer, so that nothing the judge was shown can supply it."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+LONGEST_ANSWER = 200_000
+MOST_OBJECTS = 200
+_OBJECT_START = re.compile(r'\{\s*"')
+_PUNCTUATION = re.compile(r"""[\s"'`\\“”‘’]+""")
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,3}(\.[0-9]+)?")
+
+
+class Unreadable(ValueError):
+    """The answer holds no grade that can be trusted. Its text completes "The judge's answer ..."."""
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion(Generic[Value]):
+    value: Value
+    reason: str
+
+
+def read_pass(answer: str, data: str) -> Opinion[bool]:
+    """Read `{"reason": ..., "pass": true}`. `data` is all the untrusted text that the judge was shown."""
+    value, reason = _grade(answer, data, "pass")
+    if isinstance(value, str):
+        value = {"true": True, "false": False}.get(value.lower())
+    if not isinstance(value, bool):
+        raise Unreadable('gives "pass" as neither true nor false')
+    return Opinion(value, reason)
+
+
+def read_score(answer: str, data: str) -> Opinion[float]:
+    """Read `{"reason": ..., "score": 87}`, from 0 to 100."""
+    value, reason = _grade(answer, data, "score")
+    if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
+        value = float(value)
+    if type(value) not in (int, float) or not 0 <= value <= 100:
+        raise Unreadable('gives a "score" that is not a number from 0 to 100')
+    return Opinion(float(value), reason)
+
+
+def _grade(answer: str, data: str, key: str) -> tuple[Any, str]:
+    """The one value that the judge's own objects give for `key`."""
+    if len(answer) > LONGEST_ANSWER:
+        raise Unreadable("is too long")
+    answer = _after_thinking(answer, data)
+    shown = _squashed(data)
+    own, prose, position = [], [], 0
+    for start, end, fields in _objects(answer):
+        prose.append(answer[position:start])
+        position = end
+        if key in fields and not _is_quoted(fields, key, shown):
+            own.append(fields)
+    if not own:
+        raise Unreadable(f'has no JSON object of its own with "{key}"')
+    values = {_squashed(json.dumps(fields[key])) for fields in own}
+    # A grade outside any object means that one is broken, and what was parsed may be a part of it.
+    stray = re.findall(rf'"{key}"\s*:\s*"?([\w.]*)', " ".join([*prose, answer[position:]]), re.I)
+    if len(values | {value.lower() for value in stray}) > 1:
+        raise Unreadable("gives more than one grade")
+    reason = own[-1].get("reason")
+    return own[-1][key], reason.strip().encode(errors="replace").decode() if isinstance(reason, str) else ""
+
+
+def _after_thinking(answer: str, data: str) -> str:
+    """When the data holds a closing tag, one in the answer may be a quotation, and settles nothing."""
+    if "</think>" in answer:
+        return answer if "</think>" in data.lower() else answer.rpartition("</think>")[2]
+    return "" if answer.lstrip().startswith("<think>") else answer
+
+
+def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """The outermost JSON objects in the text, with where each starts and ends."""
+    decoder = json.JSONDecoder(object_pairs_hook=_fields, strict=False)
+    position = 0
+    for _ in range(MOST_OBJECTS):
+        if not (start := _OBJECT_START.search(text, position)):
+            return
+        try:
+            fields, position = decoder.raw_decode(text, start.start())
+        except Unreadable:
+            raise
+        except (ValueError, RecursionError):
+            position = start.end()
+        else:
+            yield start.start(), position, fields
+    raise Unreadable("holds too many objects")
+
+
+def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if fields.setdefault(name.lower(), value) != value:
+            raise Unreadable("gives one field two values")
+    return fields
+
+
+def _squashed(text: str) -> str:
+    """Text without what a judge changes when it quotes: spaces, quotation marks, escapes and case."""
+    return _PUNCTUATION.sub("", text).casefold()
+
+
+def _is_quoted(fields: dict[str, Any], key: str, shown: str) -> bool:
+    """Whether the grade, and the reason if there is one, both stand in the data."""
+    pairs = (f"{name}:{fields[name]}" for name in (key, "reason") if name in fields)
+    return all(_squashed(pair) in shown for pair in pairs)

@@ -1,0 +1,46 @@
+"""Keeping keys and passwords out of everything that is stored or shown."""
+
+import re
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+
+from truemark.providers.hosts import HOSTS, variable
+
+HIDDEN = "[hidden]"
+LONGEST_MESSAGE = 500
+SECRET_NAME = re.compile(
+    r"authorization|(key|token|secret|password|cookie|signature|\b(sig|code|auth))$", re.I
+)
+# Servers without a key are given stand-ins such as "x" or "ollama", which a reply may well contain.
+_STAND_IN = re.compile(r".{0,5}|[A-Za-z]{0,11}")
+
+
+def secrets_in(url: str) -> list[str]:
+    parts = urlsplit(url)
+    in_query = [value for name, value in parse_qsl(parts.query) if SECRET_NAME.search(name)]
+    return [unquote(parts.password or parts.username or ""), *in_query]
+
+
+def public_url(url: str) -> str:
+    parts = urlsplit(url)
+    query = urlencode([pair for pair in parse_qsl(parts.query) if not SECRET_NAME.search(pair[0])], safe="{}")
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query).geturl()
+
+
+class Redactor:
+    """Makes what a server or a function said safe to store: free of these secrets and the usual keys."""
+
+    def __init__(self, *secrets: str | None) -> None:
+        usual = [variable(name) for host in HOSTS.values() for name in host.key_variables]
+        real = {secret for secret in (*secrets, *usual) if secret and not _STAND_IN.fullmatch(secret)}
+        spellings = {form for s in real for form in (s, quote(s, safe=""), s.replace("/", "\\/"))}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._spellings:
+            text = text.replace(secret, HIDDEN)
+        return text if text.isascii() else text.encode(errors="replace").decode()
+
+    def message(self, message: str) -> str:
+        """One line of bounded length. Keys go first, so that clipping cannot leave half of one."""
+        line = " ".join(self.text(message).split())
+        return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}…"
