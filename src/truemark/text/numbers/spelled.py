@@ -80,14 +80,14 @@ SCALES = {
     }.items()
     for word in words.split()
 }
-_WORDS = frozenset(_ADDED) | frozenset(SCALES)
+NUMBER_WORDS = frozenset(_ADDED) | frozenset(SCALES)
 _LINKS = frozenset({"and", "y", "linh", "lẻ"})
 # These are also everyday words, so on their own they are numbers only before a unit.
 _EVERYDAY = re.compile(
     r"one|од[ин]\w+|một|ba|năm|chín|elf|acht|dos|uno|sept|neuf|quince|сорока|ста|[一二两兩三四五六七八九十零〇]"
 )
 _NEVER_FIRST = frozenset({"once", "un", "cent", "mốt", "tư", "lăm", "mươi", "tỷ", "tỉ", "mil", "mio", "bn"})
-_HAN = "".join(word for word in _WORDS if len(word) == 1)
+_HAN = "".join(word for word in NUMBER_WORDS if len(word) == 1)
 _TOKEN = re.compile(rf"[{_HAN}]|[^\W\d_\u3000-\u9fff]+(?:'[а-я]+)?")
 _NEXT_TOKEN = re.compile(rf"[ -]?({_TOKEN.pattern})")
 _MOST_WORDS = 24
@@ -98,7 +98,7 @@ def spelled_numbers(text: str) -> Iterator[Number]:
     folded = text.replace("İ", "I").lower().replace("’", "'").replace("ʼ", "'")  # Each keeps the length.
     end = 0
     for start in sorted(
-        at for word in _WORDS.intersection(_TOKEN.findall(folded)) for at in _places(word, folded)
+        at for word in NUMBER_WORDS.intersection(_TOKEN.findall(folded)) for at in _places(word, folded)
     ):
         if start >= end and (number := _number_at(text, folded, start)):
             end = number.end
@@ -131,7 +131,7 @@ def _run_of_words(text: str, at: int) -> tuple[list[str], list[int]]:
     ends = []
     while len(words) < _MOST_WORDS and (match := _NEXT_TOKEN.match(text, at)):
         word, at = match[1], match.end()
-        if word in _WORDS:
+        if word in NUMBER_WORDS:
             words.append(word)
             ends.append(at)
         elif not (word in _LINKS and words and (word == "y" or words[-1] in SCALES)):

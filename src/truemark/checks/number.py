@@ -1,0 +1,47 @@
+"""The `number` check: the reply states a given value."""
+
+from pydantic import ConfigDict, field_validator
+
+from truemark.checks.base import Check, Means
+from truemark.records import Case, Grade
+from truemark.text.numbers import find_amounts, find_numbers, plain
+
+MOST_NUMBERS_SHOWN = 8
+
+
+class Number(Check):
+    """Passes when some number in the reply, in any usual spelling, has this value."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    value: str
+
+    @field_validator("value")
+    @classmethod
+    def _is_one_number(cls, value: str) -> str:
+        _wanted(value)
+        return value
+
+    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+        wanted = _wanted(self.value)
+        # "256GB" and "3rd" state a value too. The 55 of "A55" and the 1 of a list do not.
+        stated = [n for n in find_numbers(reply) if n.unit or n.kind in ("amount", "ordinal", "date")]
+        for number in stated:
+            if number.has_value(wanted):
+                return Grade(True, f'The reply says "{number.text}".')
+        if not stated:
+            return Grade(False, f"The reply has no number, and {plain(wanted)} was expected.")
+        shown = ", ".join(f'"{number.text}"' for number in stated[:MOST_NUMBERS_SHOWN])
+        more = " and more" if len(stated) > MOST_NUMBERS_SHOWN else ""
+        return Grade(False, f"The reply has {shown}{more}, but not {plain(wanted)}.")
+
+
+def _wanted(value: str) -> float:
+    """The expected value. As in YAML and spreadsheets, one point is a decimal point: 3.142 is not 3142."""
+    amounts = find_amounts(value)
+    if len(amounts) != 1:
+        raise ValueError(f"'{value}' is not one number. Write it like 18999 or 0.73.")
+    try:
+        return float(value)
+    except ValueError:
+        return amounts[0].value
