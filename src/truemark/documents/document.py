@@ -37,7 +37,7 @@ class Document:
         data: Any = _AT_KEYS,
         context: Mapping[str, Any] | None = None,
     ) -> Model:
-        """The data at `keys`, or `data` standing for it, as a model. Raises one `InputError` for all faults."""
+        """The data at `keys`, or `data` standing for it, as a model. One `InputError` lists all faults."""
         if data is _AT_KEYS:
             trail = self._trail(keys)
             found = trail[-1].value if len(trail) > len(keys) else None

@@ -16,6 +16,8 @@ QUOTE_TEMPLATE = 'A value that starts with {{ must be in quotes, as in "{{ expec
 # What to do about a syntax error, by the look of the line that it is on.
 FIXES = (
     (r"^ *\t", "Indent with spaces, not tabs."),
+    (r"(?:^ *|[:-])\xa0", "Replace the no-break space with an ordinary one."),
+    (r"^```", "Remove the Markdown fence."),
     (r"(?:^|[:,\[-])\s*\{[{%]", QUOTE_TEMPLATE),
     (r'".*\\[^"\\nt]', "A backslash is special inside double quotes: use single quotes."),
     (r"^[^'\"{\[]*: [^'\"{\[]*:(?: |$)", f"A colon inside text starts a new key. {QUOTE_IT}"),
@@ -35,14 +37,16 @@ class Node(NamedTuple):
 
 def parse(text: str, path: Path) -> Node:
     """The document's root. Raises `InputError`."""
-    from ruamel.yaml import YAMLError
-    from ruamel.yaml.cyaml import CParser
+    from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
+    from ruamel.yaml.error import YAMLError
 
     builder = _Builder(CParser(text).get_event, path)
     try:
         root = builder.document()
     except YAMLError as error:
-        raise InputError(*builder.problems, _syntax_problem(error, text, path)) from None
+        problem = _syntax_problem(error, text, path)
+        if problem.line not in {known.line for known in builder.problems}:
+            builder.problems.append(problem)
     if builder.problems:
         raise InputError(*builder.problems)
     return root
@@ -58,7 +62,9 @@ def _syntax_problem(error: Any, text: str, path: Path) -> Problem:
     if re.search("quoted scalar|flow (?:seq|map)|simple key", error.context or ""):
         numbers.reverse()
     cause = " ".join(filter(None, (error.problem, error.context)))
-    fixes = (fix for look, fix in FIXES if re.search(look, lines[numbers[0]][:500]))
+    # A fault is often noticed on the line after it.
+    nearby = (lines[numbers[0]][:500], lines[max(numbers[0] - 1, 0)][:500])
+    fixes = (fix for line in nearby for look, fix in FIXES if re.search(look, line))
     fix = next(fixes, "Check the indentation, quotes and brackets.")
     return Problem(f"This is not valid YAML ({cause}). {fix}", path, numbers[0] + 1)
 

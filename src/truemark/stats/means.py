@@ -37,7 +37,9 @@ def clustered_mean(groups: Iterable[tuple[float, float]], low: float = 0, high: 
     mean = math.fsum(total for total, _ in sums) / size
     if len(sums) == 1:
         return Estimate(mean, (low, high))
-    effective = effective_groups([count for _, count in sums])
+    effective = size**2 / sum(
+        count**2 for _, count in sums
+    )  # As many equal groups would tell as much (Kish).
     group_size = size / effective
     unseen = UNSEEN_GROUPS * group_size
     t = student_t(max(round(effective) - 1, 1))
@@ -49,11 +51,6 @@ def clustered_mean(groups: Iterable[tuple[float, float]], low: float = 0, high: 
         return centre + sign * t * math.sqrt(spread * len(sums) / (len(sums) - 1)) / (size + unseen)
 
     return Estimate(mean, (min(max(end(low, -1), low), mean), max(min(end(high, 1), high), mean)))
-
-
-def effective_groups(sizes: Sequence[float]) -> float:
-    """How many equal groups would weigh as evenly as these do (Kish)."""
-    return sum(sizes) ** 2 / sum(size * size for size in sizes)
 
 
 def difference_error(first: Sequence[float], second: Sequence[float]) -> float | None:

@@ -45,7 +45,7 @@ def paired(differences: Sequence[float], weights: Sequence[float] | None = None)
 
 
 def _p_value(sizes: Counter[int], gap: int) -> float:
-    """The chance that changes of these sizes, each with a random sign, add up to the gap or more either way."""
+    """The chance that changes of these sizes, with random signs, add up to the gap or more either way."""
     chances = _exact_sums(sizes)
     if chances is not None:
         return min(1.0, math.fsum(chance for total, chance in chances.items() if abs(total) >= gap))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from truemark.stats.distributions import Z, binomial_at_most, solve
-from truemark.stats.means import Estimate, Interval, effective_groups
+from truemark.stats.means import Estimate, Interval
 
 
 def wilson(passed: float, asked: float) -> Interval:
@@ -17,27 +17,29 @@ def wilson(passed: float, asked: float) -> Interval:
 
 
 def clustered_interval(cases: Iterable[tuple[int, int]]) -> Interval:
-    """Wilson's interval for the number of independent trials that each case's (passed, asked) add up to.
+    """Wilson's interval for the number of independent trials that each case's (passed, asked) amount to."""
+    counts = list(cases)
+    passed, asked = sum(case[0] for case in counts), sum(case[1] for case in counts)
+    repeated = [case for case in counts if case[1] > 1]
+    if not repeated:
+        return wilson(passed, asked)
+    inflation = 1 + _likeness(repeated) * sum(tries * (tries - 1) for _, tries in repeated) / asked
+    return wilson(passed / inflation, asked / inflation)
 
-    Repeats add nothing when each case always passes or always fails, and count in full when cases are alike.
-    Only the rarer outcome shows which is so: the fewer cases have it, the less the repeats are trusted.
+
+def _likeness(cases: list[tuple[int, int]]) -> float:
+    """The correlation of a case's repeats: 1 if they always agree, 0 if they are as good as new cases.
+
+    Only cases with the rarer outcome can show it, so the fewer of them, the nearer to 1 it is kept.
     """
-    counts = [(passed, asked) for passed, asked in cases if asked]
-    total_passed, total = sum(passed for passed, _ in counts), sum(asked for _, asked in counts)
-    if total == len(counts):
-        return wilson(total_passed, total)
-    rate = total_passed / total
-    greatest = inflation = total / effective_groups([asked for _, asked in counts])
-    evidence = (
-        min(sum(passed > 0 for passed, _ in counts), sum(passed < asked for passed, asked in counts)) - 1
-    )
-    if evidence > 0:
-        spread = (
-            sum((passed - rate * asked) ** 2 for passed, asked in counts) * len(counts) / (len(counts) - 1)
-        )
-        seen = min(max(spread / (total * rate * (1 - rate)), 1), greatest)
-        inflation = (evidence * seen + greatest) / (evidence + 1)
-    return wilson(total_passed / inflation, total / inflation)
+    evidence = min(sum(passed > 0 for passed, _ in cases), sum(passed < asked for passed, asked in cases)) - 1
+    if evidence < 1:
+        return 1.0
+    trials = sum(asked for _, asked in cases)
+    rate = sum(passed for passed, _ in cases) / trials
+    within = sum(passed * (asked - passed) / (asked - 1) for passed, asked in cases) / trials
+    seen = max(1 - within / (rate * (1 - rate)), 0)
+    return (evidence * seen + 1) / (evidence + 1)
 
 
 def pass_power_k(passed: int, asked: int, k: int) -> float | None:

@@ -1,4 +1,4 @@
-"""Reading a cell as a number, a yes or no, or a list. Each raises `ValueError` with a message for the user."""
+"""Reading a cell as a number, a yes or no, or a list. Each raises `ValueError` when it cannot."""
 
 import ast
 import math
@@ -15,6 +15,7 @@ YES = frozenset(
 NO = frozenset(
     {"false", "no", "n", "f", "0", "0.0", "fail", "failed", "ні", "нет", "хибність", "ложь", "không"}
 )
+PLAIN_SIGNS = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
 GROUP_SPACES = " \u00a0\u202f\u2009'’"
 PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\"""")
 PYTHON_STRINGS = re.compile(rf"\[\s*(?:(?:{PYTHON_STRING.pattern})\s*+,?\s*+)*+\]")
@@ -41,7 +42,7 @@ def is_blank(cell: Any) -> bool:
 def to_number(
     cell: Any, low: float | None = None, high: float | None = None, *, decimal: str | None = None
 ) -> float:
-    """A finite number within the range. "1,234" needs the range, or the column's `decimal_mark`, to settle it."""
+    """A finite number within the range. "1,234" is settled by the range or the column's `decimal_mark`."""
     readings = _readings(cell)
     if not readings:
         raise ValueError(f"{shown(cell)} is not a number.")
@@ -71,7 +72,7 @@ def _readings(cell: Any) -> dict[str, float]:
     if isinstance(cell, int | float | Numeral) and not isinstance(cell, bool):
         readings = dict.fromkeys(SPELLINGS, float(str(cell)))
     elif isinstance(cell, str):
-        text = cell.strip().lower().replace("−", "-")
+        text = cell.strip().lower().translate(PLAIN_SIGNS)
         for mark, spelling in SPELLINGS.items():
             if found := spelling.fullmatch(text):
                 whole = "".join(filter(str.isdigit, found[1]))
@@ -89,7 +90,7 @@ def to_bool(cell: Any) -> bool:
 
 
 def to_list(cell: Any) -> list[Any]:
-    """The list that a cell holds, as JSON, pandas or NumPy would write it. Any other value is a list of one."""
+    """The list that a cell holds, as JSON, pandas or NumPy would write it. Anything else is a list of one."""
     if isinstance(cell, list):
         return cell
     if is_blank(cell):

@@ -10,6 +10,7 @@ from typing import Any
 from truemark.tables.cells import shown
 
 DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([./ -]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")
+YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d\b")
 UNIX_TIME = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")
 SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")
 SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -58,7 +59,7 @@ def _parse(text: str, day_first: bool) -> datetime:
 def _parse_freely(text: str, day_first: bool) -> datetime:
     from dateutil import parser
 
-    if len(text) > LONGEST_DATE:
+    if len(text) > LONGEST_DATE or YEAR_AT_EITHER_END.match(text):
         raise ValueError(text)
     text = re.sub(r"(?:GMT|UTC) ?(?=[-+]\d)", "", text)  # dateutil reads GMT+2 as two hours behind.
     # dateutil fills in what is missing from a default, so a whole date is one that two defaults agree on.

@@ -66,7 +66,7 @@ def _layout(sample: list[str], separator: str, expect: frozenset[str]) -> Layout
         regular,
         len(header),
     )
-    spaced = all(map(is_spaced, [header, *below[:1]]))
+    spaced = is_spaced(header) and any(cell.startswith(" ") for row in below for cell in row[1:])
     return Layout(fit, separator if len(header) > 1 else NO_SEPARATOR, starts[index], spaced)
 
 

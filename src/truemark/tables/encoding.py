@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,7 +13,11 @@ from typing import Any, TextIO
 from truemark.errors import InputError, Problem, did_you_mean
 
 STDIN = "-"
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1251", "cp1252", "cp1258")
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+ENCODINGS = (*UNICODE, "cp1250", "cp1251", "cp1252", "cp1258", "cp932", "cp949", "gb18030")
+# Cut short in the sample: these say nothing of the encoding, and would drown the few letters that do.
+ASCII_STRETCH = re.compile(rb"(?<![\t-~])([\t-~]{12})[\t-~]+([\t-~]{12})")
+NOT_TEXT = "The file is not text, or mixes encodings. Save it as UTF-8."
 SAMPLE_BYTES = 1 << 20
 MAX_TEXT_CHARS = 256 << 20
 
@@ -34,8 +39,11 @@ def open_text(path: Path | str, newline: str | None = None) -> Iterator[TextIO]:
             source = stack.enter_context(opener(path, "rb"))
         buffered = io.BufferedReader(source, SAMPLE_BYTES)
         stack.callback(buffered.detach)  # Standard input is not ours to close.
-        guess = chardet.detect(buffered.peek(), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
-        text = io.TextIOWrapper(buffered, guess["encoding"] or "utf-8", newline=newline)
+        sample = ASCII_STRETCH.sub(rb"\1 \2", buffered.peek())
+        encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
+        text = io.TextIOWrapper(
+            buffered, "utf-8" if encoding in (None, "ascii") else encoding, newline=newline
+        )
         stack.callback(text.detach)
         yield text
 
@@ -60,8 +68,7 @@ def reading(path: Path | str) -> Iterator[None]:
             Problem(f"There is no such file.{did_you_mean(Path(path).name, beside)}", path)
         ) from None
     except UnicodeError:
-        message = "The file is not text, or mixes encodings. Save it as UTF-8."
-        raise InputError(Problem(message, name_of(path))) from None
+        raise InputError(Problem(NOT_TEXT, name_of(path))) from None
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(Problem(f"The file cannot be read: {cause}.", name_of(path))) from None

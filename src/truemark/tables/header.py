@@ -71,11 +71,10 @@ def find_header(rows: Sequence[Cells], expect: frozenset[str]) -> int | None:
 
 
 def _under_title(rows: Sequence[Cells], index: int, expect: frozenset[str]) -> bool:
-    """Whether the rows above can be a title. If not, this row is data that happens to hold a column's name."""
+    """Whether the rows above can be a title. If not, this is data that happens to hold a column's name."""
     header, above = rows[index], rows[:index]
-    if not above or not filled(above[-1]):
-        return True
-    if matches(header, expect) > 1 and not any(matches(row, expect) for row in above):
+    apart = not above or not filled(above[-1]) or not any(matches(row, expect) for row in above)
+    if apart and matches(header, expect) > 1:
         return True
     return all(filled(row) < max(filled(header), 2) or is_spaced(row) for row in above)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,7 +10,7 @@ from typing import Any, TextIO
 from truemark.errors import InputError, Problem
 from truemark.records import Columns, column_key
 from truemark.tables.delimited import delimited_source
-from truemark.tables.encoding import name_of, open_text, reading
+from truemark.tables.encoding import NOT_TEXT, name_of, open_text, reading
 from truemark.tables.json_rows import json_source
 from truemark.tables.parquet import parquet_source
 from truemark.tables.sheets import sheet_source
@@ -119,11 +118,20 @@ def _text_source(lines: Iterator[str], file: Path | str, suffix: str, expect: fr
 
 
 def _lines(stream: TextIO, file: Path | str) -> Iterator[str]:
-    for number, line in enumerate(iter(partial(stream.readline, MAX_ROW_CHARS + 1), ""), 1):
-        if len(line) > MAX_ROW_CHARS:
-            message = f"The line is over {MAX_ROW_CHARS:,} characters. Save the file with a row on each line."
-            raise InputError(Problem(message, file, number))
-        yield line
+    number = 1
+    try:
+        while line := stream.readline(MAX_ROW_CHARS + 1):
+            if len(line) > MAX_ROW_CHARS:
+                message = (
+                    f"The line is over {MAX_ROW_CHARS:,} characters. Save the file with a row on each line."
+                )
+                raise InputError(Problem(message, file, number))
+            yield line
+            number += 1
+    except UnicodeDecodeError as error:
+        raise InputError(
+            Problem(NOT_TEXT, file, number + error.object.count(b"\n", 0, error.start))
+        ) from None
 
 
 def _suffix(path: Path | str) -> str:

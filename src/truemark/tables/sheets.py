@@ -6,6 +6,7 @@ from datetime import date, datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from truemark.errors import InputError, Problem
 from truemark.records import Columns
@@ -15,28 +16,27 @@ from truemark.tables.source import Source
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_CELLS = 50_000_000
-LAST_CELL = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+DECLARED_END = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*><(?:v|f|is)\b')
 
 
 def sheet_source(file: BinaryIO, path: Path | str, expect: frozenset[str]) -> Source:
     """The first of the visible sheets that best fit `expect`. One that holds only a note comes last."""
-    best, source = (-1, False), Source(Columns, [])
+    best, chosen = (-1, False), None
     for sheet in _visible_sheets(file, path):
         head = [cells for _, cells in islice(_rows(sheet), ROWS_SEARCHED)]
-        if (index := find_header(head, expect)) is None:
-            continue
-        fit = (matches(head[index], expect), filled(head[index]) > 1)
-        if fit > best:
-            best, chosen = fit, (sheet, head[index], index + sheet.start[0] + 1)
-    if best[0] >= 0:
-        sheet, names, line = chosen
-        source = Source(Header(names, path, line), (row for row in _rows(sheet) if row[0] > line))
-    return source
+        index = find_header(head, expect)
+        if index is not None and (fit := (matches(head[index], expect), filled(head[index]) > 1)) > best:
+            best, chosen = fit, (sheet, index)
+    if chosen is None:
+        return Source(Columns, [])
+    sheet, index = chosen
+    rows = islice(_rows(sheet), index, None)
+    line, names = next(rows)
+    return Source(Header(names, path, line), rows)
 
 
 def _visible_sheets(file: BinaryIO, path: Path | str) -> Iterator[Any]:
-    from zipfile import BadZipFile
-
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -57,9 +57,7 @@ def _visible_sheets(file: BinaryIO, path: Path | str) -> Iterator[Any]:
 
 
 def _check_size(file: BinaryIO, path: Path | str) -> None:
-    """A sheet is loaded whole, out to its last cell, so one stray cell can ask for all the memory there is."""
-    from zipfile import ZipFile, is_zipfile
-
+    """A sheet is loaded whole, out to its last cell, so one stray cell could use up all memory."""
     if not is_zipfile(file):
         return
     with ZipFile(file) as archive:
@@ -67,16 +65,24 @@ def _check_size(file: BinaryIO, path: Path | str) -> None:
             message = f"The spreadsheet unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Save it as CSV."
             raise InputError(Problem(message, path))
         for name in archive.namelist():
-            with archive.open(name) as part:
-                last = LAST_CELL.search(part.read(4096))
-            if last and _column_number(last[1]) * int(last[2]) > MAX_CELLS:
-                cell = (last[1] + last[2]).decode()
-                message = f"A sheet reaches {cell}, which is over {MAX_CELLS:,} cells. Delete stray cells, or save it as CSV."
+            if (cells := _cells_spanned(archive, name)) > MAX_CELLS:
+                message = f"A sheet spans {cells:,} cells, over {MAX_CELLS:,}. Delete any stray ones far from the table."
                 raise InputError(Problem(message, path))
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+def _cells_spanned(archive: ZipFile, name: str) -> int:
+    with archive.open(name) as part:
+        xml = part.read(4096)
+        declared = _span(DECLARED_END.findall(xml))
+        # What a sheet declares includes cells that are only formatted, and those are not loaded.
+        return declared if declared <= MAX_CELLS else _span(FILLED_CELL.findall(xml + part.read()))
+
+
+def _span(cells: list[tuple[bytes, bytes]]) -> int:
+    """The area from A1 out to the farthest of these columns and rows."""
+    letters = max((column for column, _ in cells), key=lambda column: (len(column), column), default=b"")
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    return width * max((int(row) for _, row in cells), default=0)
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:

@@ -60,10 +60,10 @@ def cost_of(operation: str, arguments: Sequence[Any], named: Mapping[str, Any]) 
             widths = re.findall(r"%(?:\([^)]{0,99}\))?[-+ #0]*+([\d*]*)\.?([\d*]*)", subject)
             padding = sum(MAX_CHARS + 1 if "*" in n else int(n or 0) for pair in widths for n in pair)
             return padding + len(widths) * size_of(others)
-        case "replace", _, [old, *_]:
-            return size_of(others) * (
-                subject.count(str(old)) if isinstance(subject, str) else size_of(subject)
-            )
+        case "replace", str(), _:
+            return size_of(others) * max((subject.count(str(other)) for other in others), default=0)
+        case "replace", _, _:
+            return size_of(others) * size_of(subject)
         case "join", str(), [str() | list() | tuple() | dict() | range() as other, *_]:
             return len(subject) * len(other)
         case "join", _, [separator, *_]:

@@ -17,9 +17,9 @@ from truemark.templates.limits import BUDGET, Budget, cost_of
 from truemark.templates.values import as_text, no_such_column
 
 # Only what takes time in step with its input, or has its cost worked out in `limits`.
-FILTERS = """abs batch capitalize center count d default dictsort e escape first float format groupby indent int
-items join last length list lower map max min reject rejectattr replace reverse round safe select selectattr
-sort string sum title tojson trim truncate unique upper urlencode wordcount"""
+FILTERS = """abs batch capitalize center count d default dictsort e escape first float format groupby indent
+int items join last length list lower map max min reject rejectattr replace reverse round safe select
+selectattr sort string sum title tojson trim truncate unique upper urlencode wordcount"""
 METHODS = """capitalize casefold count endswith find get index isdigit items join keys lower lstrip partition
 removeprefix removesuffix replace rsplit rstrip split splitlines startswith strip title upper values"""
 GROWING = (nodes.BinExpr, nodes.Concat, nodes.Call, nodes.Getitem, nodes.List, nodes.Tuple, nodes.Dict)
@@ -146,12 +146,12 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             optimized=False,
             finalize=lambda value: _charged(as_text(value)),
         )
-        filters = self.filters | {"tojson": _to_json, "string": as_text, "sum": _sum}
+        filters: dict[str, Any] = self.filters | {"tojson": _to_json, "string": as_text, "sum": _sum}
         self.filters = {name: _metered(name, filters[name]) for name in FILTERS.split()}
         self.filters |= {"_each": _each, "_charged": _charged}
         self.globals = {name: self.globals[name] for name in ("range", "dict", "namespace")}
 
-    def concat(self, pieces: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(self, pieces: Iterable[str]) -> str:
         pieces = list(pieces)
         BUDGET.get().afford(sum(map(len, pieces)))
         return "".join(pieces)
@@ -169,7 +169,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         is_data_method = callable(value) and isinstance(obj, str | int | float | list | tuple | dict)
         return super().is_safe_attribute(obj, attr, value) and (not is_data_method or attr in METHODS.split())
 
-    def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
         subject = getattr(function, "__self__", None)
         BUDGET.get().afford(
             cost_of(function.__name__, (subject, *arguments), {}) if isinstance(subject, str) else 0

@@ -8,14 +8,10 @@ from truemark.errors import did_you_mean
 
 
 def as_text(value: Any) -> str:
-    """Text as it is, None as nothing, and anything else as JSON."""
-    if isinstance(value, str):
-        return str(value)
-    return "" if value is None else json.dumps(value, ensure_ascii=False, default=_as_json)
-
-
-def _as_json(value: Any) -> Any:
-    return list(value) if isinstance(value, Iterable) else str(value)
+    """None as nothing; lists, dicts and booleans as JSON; anything else as it prints."""
+    if isinstance(value, list | tuple | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
 
 
 def no_such_column(name: str, columns: Iterable[str]) -> str:
