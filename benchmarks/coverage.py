@@ -60,7 +60,7 @@ def mean(random: Random, *, size: int, typical: float, zeros: float, weeks: int)
 
 
 def corrected(random: Random, *, size: int, rate: float):
-    """A checker that is wrong on a tenth of 500 replies; equally many of its passes and failures are labelled."""
+    """A checker that is wrong on a tenth of 500 replies; `size` of each decision are labelled."""
     truths = [random.random() < rate for _ in range(500)]
     pairs = [(truth != (random.random() < 0.1), truth) for truth in truths]
     passed, failed = ([pair for pair in pairs if pair[0] is decision] for decision in (True, False))

@@ -131,4 +131,4 @@ def test_correlations_match_scipy_and_are_none_for_a_constant(points):
 @pytest.mark.parametrize("size", [10, 40])
 def test_intervals_cover_about_95_percent(size):
     for name, samples in SIMULATION["settings"](size):
-        assert 0.93 < fmean(SIMULATION["coverage"](sample, 100) for sample in samples), name
+        assert fmean(SIMULATION["coverage"](sample, 100) for sample in samples) > 0.93, name

@@ -192,7 +192,8 @@ def test_rows_of_a_json_list_know_their_lines(save):
 
 
 def test_json_values_keep_their_types_and_numbers_their_spelling(save):
-    text = '{"a": 1.100, "b": 1.5, "c": [1.10, true], "d": NaN, "e": "NaN", "f": 123456789012345678901, "g": 2.0}'
+    text = '{"a": 1.100, "b": 1.5, "c": [1.10, true], "d": NaN, "e": "NaN", '
+    text += '"f": 123456789012345678901, "g": 2.0}'
     [row] = cells(save(text, "a.jsonl"))
     assert row == {
         "a": "1.100",

@@ -36,6 +36,7 @@ CASE = Columns(
         ("{% macro m(a) %}<{{ a }}{{ caller() }}>{% endmacro %}{% call m(1) %}2{% endcall %}", "<12>"),
         ("{% set a, b = passages %}{% filter upper %}{{ b }}{{ input[:1] }}{% endfilter %}", "BH"),
         ("{% for k, v in {'a': 1}.items() %}{{ k }}{{ v }}{% endfor %}{{ [1, 2] | sum }}", "a13"),
+        ("{{ none_given | trim }}{{ [order, none_given] | join(';') }}", '{"items": 2, "paid": true};'),
         ("{% raw %}{{ input }}{% endraw %}", "{{ input }}"),
     ],
 )
@@ -53,7 +54,7 @@ def test_variables_are_the_columns_mentioned():
     template = Template("{% for p in Passages %}{{ p }}{{ range(2) }}{% endfor %}{{ note | default('') }}")
     assert (template.variables, template.required) == ({"passages", "note"}, {"passages"})
     assert Template("{{ 1 + 1 }}").is_constant
-    assert not Template("{{ a }}").is_constant
+    assert not Template("{{ range | trim }}").is_constant
 
 
 def test_a_lone_name_gives_the_cell_itself():
@@ -72,6 +73,7 @@ def test_a_lone_name_gives_the_cell_itself():
         ("{{ input | uper }}", "Did you mean 'upper'"),
         ("{{ order.total }}", "total"),
         ("a\n{{ input", "line 2"),
+        ("{{ Expected Answer }}", "expected_answer"),
         ("{{ 1 / 0 }}", "division by zero"),
         ("{% include 'other' %}", "cannot include"),
         ("{{ input.__class__ }}", "unsafe"),
@@ -142,7 +144,8 @@ def test_a_template_cannot_hang(source, monkeypatch):
 
 
 def test_plain_substitution_does_not_load_jinja():
-    code = "import sys, truemark.templates as t; t.Template('a {{ b }}').render({'b': 1}); print('jinja2' in sys.modules)"
+    code = "import sys, truemark.templates as t; t.Template('a {{ b }}').render({'b': 1})"
+    code += "; print('jinja2' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

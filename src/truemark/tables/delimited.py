@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from truemark.records import Columns
 from truemark.tables.header import ROWS_SEARCHED, Header, filled, find_header, is_spaced, matches
-from truemark.tables.source import MAX_ROW_CHARS, Source
+from truemark.tables.source import Source
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\ud800"  # No decoded text holds it, so a line is one cell.
 DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 SAMPLED_LINE_CHARS = 100_000
+MAX_CELL_CHARS = 32 << 20
+LONG_CELL = f"A cell is over {MAX_CELL_CHARS:,} characters. Look for a double quote that is never closed."
 BAD_QUOTE = (
     "A cell starts with a double quote, but does not end with one. "
     'Put the whole cell in quotes, and double each quote inside it ("").'
@@ -31,7 +33,7 @@ class Layout(NamedTuple):
 
 
 def delimited_source(lines: Iterator[str], file: Path | str, expect: frozenset[str]) -> Source:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
     head, separators = list(islice(lines, ROWS_SEARCHED)), SEPARATORS
     if head and (declared := DECLARED_SEPARATOR.fullmatch(head[0])):
         head[0], separators = "\n", declared[1]
@@ -81,8 +83,9 @@ def _raw_rows(lines: Iterable[str], layout: Layout) -> Iterator[tuple[int, list[
             cells = next(reader)
         except StopIteration:
             return
-        except csv.Error:
+        except csv.Error as error:
+            cells = ValueError(LONG_CELL if "field limit" in str(error) else BAD_QUOTE)
             # Lists of sentences and tab-separated exports are often written with no quoting at all.
-            unquoted = layout.separator in (NO_SEPARATOR, "\t") and reader.line_num == lines_before + 1
-            cells = last.rstrip("\r\n").split(layout.separator) if unquoted else ValueError(BAD_QUOTE)
+            if layout.separator in (NO_SEPARATOR, "\t") and reader.line_num == lines_before + 1:
+                cells = last.rstrip("\r\n").split(layout.separator)
         yield layout.header_line + lines_before, cells

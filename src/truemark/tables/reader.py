@@ -10,11 +10,11 @@ from typing import Any, TextIO
 from truemark.errors import InputError, Problem
 from truemark.records import Columns, column_key
 from truemark.tables.delimited import delimited_source
-from truemark.tables.encoding import NOT_TEXT, name_of, open_text, reading
+from truemark.tables.encoding import MAX_TEXT_CHARS, NOT_TEXT, name_of, open_text, reading
 from truemark.tables.json_rows import json_source
 from truemark.tables.parquet import parquet_source
 from truemark.tables.sheets import sheet_source
-from truemark.tables.source import MAX_ROW_CHARS, Parse, Source
+from truemark.tables.source import Parse, Source
 
 SHEETS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
 DELIMITED = frozenset({".csv", ".tsv"})
@@ -120,10 +120,10 @@ def _text_source(lines: Iterator[str], file: Path | str, suffix: str, expect: fr
 def _lines(stream: TextIO, file: Path | str) -> Iterator[str]:
     number = 1
     try:
-        while line := stream.readline(MAX_ROW_CHARS + 1):
-            if len(line) > MAX_ROW_CHARS:
+        while line := stream.readline(MAX_TEXT_CHARS + 1):
+            if len(line) > MAX_TEXT_CHARS:
                 message = (
-                    f"The line is over {MAX_ROW_CHARS:,} characters. Save the file with a row on each line."
+                    f"The line is over {MAX_TEXT_CHARS:,} characters. Save the file with a row on each line."
                 )
                 raise InputError(Problem(message, file, number))
             yield line

@@ -44,11 +44,8 @@ def _visible_sheets(file: BinaryIO, path: Path | str) -> Iterator[Any]:
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
         for about in workbook.sheets_metadata:
-            if (
-                about.visible == SheetVisibleEnum.Visible
-                and (sheet := workbook.get_sheet_by_name(about.name)).start
-            ):
-                yield sheet
+            if about.visible == SheetVisibleEnum.Visible:
+                yield workbook.get_sheet_by_name(about.name, load_merged_cells=False)
     except (CalamineError, BadZipFile) as error:
         message = (
             f"This is not a readable spreadsheet ({error}). Save it again as xlsx or CSV, with no password."
@@ -66,7 +63,7 @@ def _check_size(file: BinaryIO, path: Path | str) -> None:
             raise InputError(Problem(message, path))
         for name in archive.namelist():
             if (cells := _cells_spanned(archive, name)) > MAX_CELLS:
-                message = f"A sheet spans {cells:,} cells, over {MAX_CELLS:,}. Delete any stray ones far from the table."
+                message = f"A sheet spans {cells:,} cells, over {MAX_CELLS:,}. Delete the stray ones."
                 raise InputError(Problem(message, path))
 
 
@@ -87,6 +84,8 @@ def _span(cells: list[tuple[bytes, bytes]]) -> int:
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     """Each row from the first one in use, with its number."""
+    if sheet.start is None:
+        return
     for number, values in islice(enumerate(sheet.iter_rows(), 1), sheet.start[0], None):
         yield number, [value if isinstance(value, str) else _text(value) for value in values]
 

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 from truemark.records import Columns
 
-MAX_ROW_CHARS = 32 << 20
-
 Parse = Callable[[Any], Columns | None]
 """Gives a raw row's cells, or None if it is empty, or raises `ValueError`. It can be pickled."""
 

@@ -62,8 +62,6 @@ def cost_of(operation: str, arguments: Sequence[Any], named: Mapping[str, Any]) 
             return padding + len(widths) * size_of(others)
         case "replace", str(), _:
             return size_of(others) * max((subject.count(str(other)) for other in others), default=0)
-        case "replace", _, _:
-            return size_of(others) * size_of(subject)
         case "join", str(), [str() | list() | tuple() | dict() | range() as other, *_]:
             return len(subject) * len(other)
         case "join", _, [separator, *_]:
@@ -71,7 +69,7 @@ def cost_of(operation: str, arguments: Sequence[Any], named: Mapping[str, Any]) 
         case "center" | "batch", _, _:
             return _widest(others) * ITEM_CHARS
         case "indent", _, _:
-            return _widest(others) * (len(str(subject).splitlines()) + 1)
+            return _widest(others) * (len(subject.splitlines()) + 1)
         case "tojson", _, _:
             return _widest(others) * size_of(subject)
     return 0

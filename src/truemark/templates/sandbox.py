@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 from jinja2 import meta, nodes
+from jinja2.filters import make_attrgetter
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
@@ -20,9 +21,14 @@ from truemark.templates.values import as_text, no_such_column
 FILTERS = """abs batch capitalize center count d default dictsort e escape first float format groupby indent
 int items join last length list lower map max min reject rejectattr replace reverse round safe select
 selectattr sort string sum title tojson trim truncate unique upper urlencode wordcount"""
+# These would otherwise read None as "None", and a list as Python prints it.
+TEXT_FILTERS = (
+    "capitalize center e escape indent lower replace safe string title trim truncate upper wordcount"
+)
 METHODS = """capitalize casefold count endswith find get index isdigit items join keys lower lstrip partition
 removeprefix removesuffix replace rsplit rstrip split splitlines startswith strip title upper values"""
 GROWING = (nodes.BinExpr, nodes.Concat, nodes.Call, nodes.Getitem, nodes.List, nodes.Tuple, nodes.Dict)
+SPACES_HINT = "If a column's name has spaces, write it as {{ expected_answer }}."
 LITERAL_HINT = "To keep braces as text, put them between {% raw %} and {% endraw %}."
 
 
@@ -35,12 +41,13 @@ class Program:
             _check_parts(tree)
             self._names = {node.name for node in tree.find_all(nodes.Name)}
             tree = _Meter().visit(tree).set_environment(_SANDBOX)
-            self._undeclared = meta.find_undeclared_variables(tree)
+            self._undeclared = meta.find_undeclared_variables(tree) | _columns_named_as_functions(tree)
             self._template = _SANDBOX.from_string(tree)
         except jinja2.TemplateSyntaxError as error:
             cause = (error.message or "").rstrip(".")
+            hint = SPACES_HINT if "end of print statement', got" in cause else LITERAL_HINT
             raise ValueError(
-                f"The template is malformed on its line {error.lineno}: {cause}. {LITERAL_HINT}"
+                f"The template is malformed on its line {error.lineno}: {cause}. {hint}"
             ) from None
         except (RecursionError, SyntaxError, MemoryError):
             raise ValueError("The template is nested too deeply. Simplify it.") from None
@@ -70,6 +77,14 @@ def _check_parts(tree: nodes.Template) -> None:
         if used.name not in _SANDBOX.filters:
             hint = did_you_mean(used.name, FILTERS.split())
             raise ValueError(f"The template uses the filter '{used.name}', which is not available.{hint}")
+
+
+def _columns_named_as_functions(tree: nodes.Template) -> set[str]:
+    """`range` is a column wherever it is not called."""
+    called = {id(call.node) for call in tree.find_all(nodes.Call)}
+    return {
+        name.name for name in tree.find_all(nodes.Name) if id(name) not in called
+    } & _SANDBOX.globals.keys()
 
 
 def _optional_names(tree: nodes.Template) -> set[str]:
@@ -116,9 +131,12 @@ def _charged(value: Any) -> Any:
 
 def _metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     first = int(hasattr(function, "jinja_pass_arg"))  # Jinja hands some filters its own context first.
+    takes_text = name in TEXT_FILTERS.split()
 
     @wraps(function)
     def metered(*arguments: Any, **named: Any) -> Any:
+        if takes_text:
+            arguments = (*arguments[:first], as_text(arguments[first]), *arguments[first + 1 :])
         BUDGET.get().afford(cost_of(name, arguments[first:], named))
         result = function(*arguments, **named)
         return _charged(list(_each(result)) if isinstance(result, Iterator) else result)
@@ -131,9 +149,18 @@ def _to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
 
 
+def _join(items: Iterable[Any], d: str = "", attribute: str | None = None) -> str:
+    """Unlike Jinja's own, it writes each item as `{{ item }}` would."""
+    return as_text(d).join(map(as_text, _picked(items, attribute)))
+
+
 def _sum(items: Iterable[Any], attribute: str | None = None) -> Any:
     """Unlike Jinja's own, it cannot add up lists, which takes quadratic time."""
-    return sum(item if attribute is None else item[attribute] for item in items)
+    return sum(_picked(items, attribute))
+
+
+def _picked(items: Iterable[Any], attribute: str | None) -> Iterable[Any]:
+    return items if attribute is None else map(make_attrgetter(_SANDBOX, attribute), items)
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -146,7 +173,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             optimized=False,
             finalize=lambda value: _charged(as_text(value)),
         )
-        filters: dict[str, Any] = self.filters | {"tojson": _to_json, "string": as_text, "sum": _sum}
+        filters: dict[str, Any] = self.filters | {"tojson": _to_json, "join": _join, "sum": _sum}
         self.filters = {name: _metered(name, filters[name]) for name in FILTERS.split()}
         self.filters |= {"_each": _each, "_charged": _charged}
         self.globals = {name: self.globals[name] for name in ("range", "dict", "namespace")}
