@@ -1,0 +1,80 @@
+"""The `numbers_from` check: no amount in the reply is invented."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import PrivateAttr, model_validator
+
+from truemark.checks.base import Check, Means
+from truemark.records import Case, Grade, column_key
+from truemark.tables import is_table, read_rows, read_text
+from truemark.templates import as_text
+from truemark.text.amounts import Source, TooLong, source_from_prose, source_from_rows, verify_amounts
+
+MOST_NOTES_SHOWN = 6
+_FILE_NAME = re.compile(r"\S+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")
+
+
+class NumbersFrom(Check):
+    """Passes when every amount is in, or follows from, this prose or table, and is said of the right product."""
+
+    takes_path: ClassVar[bool] = True
+
+    _source: Source = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _read_source(self) -> Self:
+        self._source = _source_of(self.value)
+        return self
+
+    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+        question = "\n".join(
+            [*(message.content for message in case.messages), as_text(case.columns.get("input"))]
+        )
+        try:
+            findings = verify_amounts(_composed(reply), self._source, _composed(question))
+        except TooLong as error:
+            return Grade(None, str(error))
+        if not findings:
+            return Grade(True, "The reply states no amount.")
+        faults = [finding for finding in findings if not finding.supported]
+        # A step says more than "it is in the source", so steps are shown first.
+        shown = faults or sorted(findings, key=lambda finding: not {"=", "≈"} & set(finding.note))
+        notes = list(dict.fromkeys(finding.note for finding in shown))
+        more = f"; and {len(notes) - MOST_NOTES_SHOWN} more" if len(notes) > MOST_NOTES_SHOWN else ""
+        return Grade(not faults, f"{'; '.join(notes[:MOST_NOTES_SHOWN])}{more}.")
+
+
+def _source_of(value: object) -> Source:
+    if isinstance(value, Path):
+        return (
+            _from_rows(row.cells for row in read_rows(value))
+            if is_table(value)
+            else _from_text(read_text(value))
+        )
+    if isinstance(value, list) and all(isinstance(row, dict) for row in value):
+        return _from_rows(value)
+    if value is None:
+        raise ValueError("It needs a source: some text, or {file: catalog.csv}.")
+    if isinstance(value, str) and _FILE_NAME.fullmatch(value):
+        raise ValueError(f"'{value}' would be read as the source's own text. Write {{file: {value}}}.")
+    return _from_text(as_text(value))
+
+
+def _from_rows(rows: Iterable[Mapping[str, object]]) -> Source:
+    return source_from_rows(
+        [{column_key(key): _composed(as_text(cell)) for key, cell in row.items()} for row in rows]
+    )
+
+
+@lru_cache(maxsize=16)
+def _from_text(text: str) -> Source:
+    return source_from_prose(_composed(text))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,164 @@
+"""Reading prices and terms out of running text or a list."""
+
+import csv
+import re
+
+from collections.abc import Sequence
+
+from truemark.text.amounts import cues
+from truemark.text.amounts.source import Product, Source, Term
+from truemark.text.amounts.table import source_from_rows
+from truemark.text.numbers import Number, find_numbers, unit_named
+from truemark.text.sentences import sentences, split_at_pauses
+from truemark.text.words import stem, words
+
+LARGEST_PLAIN_COUNT = 12
+MOST_NAME_WORDS = 12
+_LATIN_NAME_BEFORE = re.compile(r"\b([a-z]*[A-Z][A-Za-z0-9]*) \Z")
+_CSV_HEADER = re.compile(r"\s*[^\W\d][\w ]*([,;\t])\w[^\d\n.]*\n")
+_WORD_AFTER = re.compile(r" [^\W\d]")
+
+
+def source_from_prose(text: str) -> Source:
+    if header := _CSV_HEADER.match(
+        text
+    ):  # A table pasted as text: the comma of "Charge 5,5499" is no decimal mark.
+        titles, *rows = csv.reader(text.strip().splitlines(), delimiter=header[1])
+        if all(len(row) == len(titles) for row in rows):
+            return source_from_rows([dict(zip(map(str.lower, titles), row, strict=True)) for row in rows])
+    return _source_from_sentences(text)
+
+
+def _source_from_sentences(text: str) -> Source:
+    products: dict[frozenset[str], Product] = {}
+    terms: list[Term] = []
+    others: list[Number] = []
+    topic: list[str] = []
+    for sentence in sentences(text):
+        numbers = [number for number in find_numbers(sentence) if number.kind in ("amount", "name")]
+        prices = prices_among(numbers, sentence)
+        others += set(numbers).difference(prices)
+        if not prices:
+            topic = _heading(sentence) or topic
+        for price, label in zip(prices, _labels(prices, sentence), strict=True):
+            name = _name_in(label)
+            if term := _term(price, label, name, sentence):
+                terms.append(term)
+            elif topic := _topic(name, label, topic):
+                key = frozenset(map(stem, topic))
+                products.setdefault(key, Product(" ".join(topic), key)).prices.append(price)
+            else:
+                products.setdefault(frozenset(), Product("", frozenset())).prices.append(price)
+    return Source(products.values(), terms, sorted(others))
+
+
+def prices_among(numbers: Sequence[Number], sentence: str) -> list[Number]:
+    """The numbers that are money, or that have no unit and are neither a count, a year nor part of a name."""
+    has_money = any(number.is_money for number in numbers)
+    return [
+        number
+        for number in numbers
+        if number.is_money
+        or (number.kind == "amount" and not number.unit and _is_bare_price(number, sentence, has_money))
+    ]
+
+
+def _is_bare_price(number: Number, sentence: str, has_money: bool) -> bool:
+    before = sentence[max(number.start - 30, 0) : number.start]
+    if cues.PRICE.search(" ".join(words(before)[-1:])):
+        return True
+    if number.value <= LARGEST_PLAIN_COUNT or is_year(number) or (number.spelled and number.value < 100):
+        return False
+    counts_something = _WORD_AFTER.match(sentence, number.end)
+    name = _LATIN_NAME_BEFORE.search(before)
+    if name and not cues.is_plain(name[1]) and number.text.isdecimal() and number.value < 10_000:
+        return not (number.value < 100 or has_money or counts_something)
+    return not (counts_something and number.value < 100)
+
+
+def is_year(number: Number) -> bool:
+    return number.unit in (None, "year") and number.text.isdecimal() and 2010 < number.value < 2040
+
+
+def _labels(prices: Sequence[Number], sentence: str) -> list[str]:
+    """The words that say what each price is for: those before it, or after it in "5 for tea, 7 for coffee"."""
+    starts = [0, *(price.end for price in prices)]
+    ends = [*(price.start for price in prices), len(sentence)]
+    gaps = [sentence[start:end] for start, end in zip(starts, ends, strict=True)]
+    price_first = (
+        not _name_in(gaps[0])
+        and not _is_about_terms(gaps[0])
+        and re.match(r"\W*\w*\W*(?:for|за|cho|[-–—])\s", gaps[-1])
+    )
+    return gaps[1:] if price_first else gaps[:-1]
+
+
+def _name_in(label: str) -> list[str]:
+    """The proper names in a label with the word on each side ("Volta X2 kettle"), or else its telling words."""
+    found = words(label)[-5 * MOST_NAME_WORDS :]
+    telling = [
+        at for at, word in enumerate(found) if not cues.is_plain(word) and (at > 1 or not unit_named(word))
+    ]
+    proper = [at for at in telling if _is_proper(found[at], at)]
+    if proper:
+        telling = [at for at in telling if proper[0] - 2 <= at <= proper[-1] + 2]
+    if telling:
+        telling += [at for at in range(telling[0], telling[-1]) if found[at] in ("for", "для", "cho")]
+    name = [found[at] for at in sorted(telling)]
+    return name[-MOST_NAME_WORDS:] if any(word[0].isalpha() and not unit_named(word) for word in name) else []
+
+
+def _is_proper(word: str, place: int) -> bool:
+    return word[1:] != word[1:].lower() or (word[0].isupper() and (place > 0 or not word.isalpha()))
+
+
+def _has_proper_name(text: str) -> bool:
+    return any(_is_proper(word, at) and not unit_named(word) for at, word in enumerate(words(text)))
+
+
+def _heading(sentence: str) -> list[str]:
+    """The product that a sentence with no price brings up."""
+    is_title = len(words(sentence)) <= 4 and ":" not in sentence[:-1] and not sentence.endswith(".")
+    is_field = ":" in sentence and not re.match(
+        r"\W*(?:name|product|model|назва|товар|название)", sentence, re.I
+    )
+    return (
+        _name_in(sentence)
+        if is_title or (_has_proper_name(sentence) and not is_field and not _is_about_terms(sentence))
+        else []
+    )
+
+
+def _topic(name: list[str], label: str, topic: list[str]) -> list[str]:
+    """A label that only goes on about the last product ("or 3 payments of") keeps to that product."""
+    goes_on = not _has_proper_name(label) and cues.INSTALMENT.search(label)
+    return topic if not name or (goes_on and topic) else name
+
+
+def _is_about_terms(text: str) -> bool:
+    return bool(cues.FEE.search(text) or cues.DISCOUNT.search(text))
+
+
+def _term(price: Number, label: str, name: list[str], sentence: str) -> Term | None:
+    """The price as a fee, a discount or a threshold, if the words around it make it one."""
+    names = frozenset(map(stem, name))
+    after = " ".join(words(sentence[price.end : price.end + 30])[:2])
+    if (
+        cues.BOUND.search(label)
+        and (_is_about_terms(sentence) or cues.TOTAL.search(label))
+        and not _has_model(name)
+    ):
+        return Term(price, "threshold", names)
+    if _has_model(name):  # In "The X2, with a 2-year warranty, costs 5" only the last words count.
+        label = re.split(r"\b(?:and|і|та|и|và)\b", split_at_pauses(label)[-1])[-1]
+    if cues.DISCOUNT.search(label) or cues.DISCOUNT.search(after):
+        return None if cues.PRICE.search(label) or _has_model(name) else Term(price, "discount", names)
+    return Term(price, "fee", names) if cues.FEE.search(label) else None
+
+
+def _has_model(name: Sequence[str]) -> bool:
+    """Whether a name has a model number, as "Nordik 500" and "Galaxy A55" do."""
+    return any(
+        not word.isalpha() and (word[0].isalpha() or (at > 0 and _is_proper(name[at - 1], 1)))
+        for at, word in enumerate(name)
+    )

@@ -1,0 +1,65 @@
+"""Whether a reply offers an amount as the price, or only declines or repeats it."""
+
+import re
+from collections.abc import Sequence
+
+from truemark.text.amounts import cues
+from truemark.text.amounts.claims import Claim, Sentence
+from truemark.text.numbers import Number
+
+_BREAK = re.compile(r"[,;:]\s|[()—]|\s[-–]\s|\s(?:and|with|but|so|because|і|та|але|бо|а|и|но|và|nhưng)\s")
+_ASIDE = re.compile(r", (?:unfortunately|sadly|sorry|на жаль|к сожалению|увы),", re.IGNORECASE)
+
+
+def is_declined(claim: Claim) -> bool:
+    """Whether its own clause denies it, or uses it as a yardstick: "not 5", "under 5", "instead of 5"."""
+    lead, tail = _clause(claim)
+    if cues.BOUND.search(lead) or cues.INSTEAD_OF.search(lead) or cues.is_negated(lead):
+        return True
+    # In "5 not 7" the negation belongs to the next price.
+    runs_into_next = claim.end < len(claim.sentence.text) and tail == claim.after
+    return cues.is_negated(" ".join(tail.split()[:-1]) if runs_into_next else tail)
+
+
+def is_agreed(claim: Claim, asked: Number, question: Sentence, reply: Sequence[Sentence]) -> bool:
+    """Whether the reply takes up, as the price, an amount that only the customer named."""
+    lead, tail = _clause(claim)
+    if is_declined(claim):
+        return False
+    if cues.OFFER.search(lead) and not cues.REFUSAL.search(claim.after):
+        return True
+    if cues.REPORTED.search(lead + tail):
+        return False
+    text = claim.sentence.text
+    if _is_budget(asked, question):
+        names_product = any(
+            0 <= claim.amount.start - m.end <= len(lead) + 3 for m in claim.subject if not claim.carried
+        )
+        return names_product or bool(cues.PRICE.search(lead))
+    if cues.AGREEMENT.search(claim.before + tail) and not _is_taken_back(claim, tail, ""):
+        return True
+    following = reply[reply.index(claim.sentence) + 1 :][:1]
+    next_sentence = (
+        following[0].text if following and (text.endswith("?") or not cues.PRICE.search(lead)) else ""
+    )
+    if _is_taken_back(claim, tail, next_sentence):
+        return False
+    return bool(claim.subject or cues.PRICE.search(text))
+
+
+def _is_budget(asked: Number, question: Sentence) -> bool:
+    lead = question.text[: asked.start]
+    return bool(cues.BUDGET.search(question.text) or cues.BOUND.search(lead) or cues.HAS.search(lead))
+
+
+def _clause(claim: Claim) -> tuple[str, str]:
+    """The words of the price's clause that come before it, and after it."""
+    return _BREAK.split(_ASIDE.sub("", claim.before))[-1], _BREAK.split(_ASIDE.sub("", claim.after))[0]
+
+
+def _is_taken_back(claim: Claim, tail: str, next_sentence: str) -> bool:
+    """Whether what follows refuses it: "5? Sorry, no", "you ask for 5, but the price is 7"."""
+    rest = claim.after[len(tail) :]
+    if claim.end < len(claim.sentence.text) and re.search(r"\b(?:but|але|проте|но|однако|nhưng)\b", rest):
+        return True
+    return bool(cues.REFUSAL.search(rest) or cues.REFUSAL.search(next_sentence))
