@@ -58,6 +58,18 @@ def test_a_scalar_is_kept_as_typed(document, text):
     assert document(f"expected: {text}").data == {"expected": text}
 
 
+@pytest.mark.parametrize(
+    "text", ["Capital of Peru?", "http://x:80/v1?a=b", "python:bots.py:a", "12:30", "a#b"]
+)
+def test_punctuation_needs_no_quotes_inside_brackets(document, text):
+    assert document(f"- {{a: {text}, b: [{text}, c]}}").data == [{"a": text, "b": [text, "c"]}]
+
+
+def test_json_escapes_and_folded_text_are_read_beside_such_punctuation(document):
+    data = document('a: [Why?]\nb: "\\ud83d\\ude00"\nc: >\n  x\n  y\n\n  z\nd: &d 1\ne: *d').data
+    assert data == {"a": ["Why?"], "b": "😀", "c": "x y\nz\n", "d": "1", "e": "1"}
+
+
 def test_only_an_empty_value_or_a_plain_null_is_none(document):
     data = document("a:\nb: null\nc: ~\nd: 'null'\ne: ''\nnull: 1").data
     assert data == {"a": None, "b": None, "c": None, "d": "null", "e": "", "null": "1"}
@@ -114,6 +126,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("a: !python/object x", 1, "tag"),
         ("a: é\nb: \x07", 2, "control character"),
         ("a: 1\n---\nb: 2", 3, "second document"),
+        ("a: {é: 😀, b: , c: null}\nd: {input: Hi, you, e: 1}", 2, "a comma ends the text"),
+        ("a: {é: 😀?, b: , c: null}\nd: {input: Hi, you }", 2, "a comma ends the text"),
         ("a: {<<: 1}", 1, "merges"),
         pytest.param("a: " + "[" * 100_000, 1, "nested", id="deep"),
         pytest.param(BOMB, 18, "Aliases add", id="alias bomb"),

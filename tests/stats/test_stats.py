@@ -51,6 +51,12 @@ def test_six_wins_are_significant_and_five_are_not():
     assert five.interval[0] < 0 < six.interval[0]
 
 
+def test_small_steady_gains_are_clear_in_both_the_test_and_the_interval():
+    result = stats.paired([0.2] * 10 + [0] * 30, [5] * 40)
+    assert result.p_value < 0.05
+    assert result.interval[0] > 0
+
+
 @pytest.mark.parametrize("differences", [[], [0, 0], [1, -1], [0.1, 0.2, -0.3]])
 def test_no_gap_is_no_evidence(differences):
     result = stats.paired(differences)

@@ -1,6 +1,7 @@
 """YAML events to plain data, with the line of every key and item."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -11,6 +12,7 @@ MAX_DEPTH = 64
 MAX_ALIASED_SIZE = 50_000_000  # Characters that aliases may add to a document.
 VALUE_SIZE = 50  # What any value counts as, besides its text.
 
+COLON = re.compile(r"\s*:")
 QUOTE_IT = "Put the text in quotes."
 QUOTE_TEMPLATE = 'A value that starts with {{ must be in quotes, as in "{{ expected }}".'
 # What to do about a syntax error, by the look of the line that it is on.
@@ -37,24 +39,29 @@ class Node(NamedTuple):
 
 def parse(text: str, path: Path) -> Node:
     """The document's root. Raises `InputError`."""
+    from ruamel.yaml import YAML
     from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
     from ruamel.yaml.error import YAMLError
 
-    builder = _Builder(CParser(text).get_event, path)
+    # The C parser is ten times as fast, but knows only YAML 1.1, which refuses `{input: Why?}`.
+    with suppress(YAMLError):
+        return _Builder(CParser(text).get_event, text, path).document()
+    builder = _Builder(YAML(typ="safe", pure=True).parse(text).__next__, text, path)
     try:
-        root = builder.document()
+        return builder.document()
+    except InputError:
+        raise
     except YAMLError as error:
         problem = _syntax_problem(error, text, path)
-        if problem.line not in {known.line for known in builder.problems}:
-            builder.problems.append(problem)
-    if builder.problems:
-        raise InputError(*builder.problems)
-    return root
+    except (AssertionError, ValueError, OverflowError):  # What it raises for a bad %YAML line or \U escape.
+        problem = Problem("This is not valid YAML. Check its directives and backslash escapes.", path)
+    already_noted = problem.line in {known.line for known in builder.problems}
+    raise InputError(*builder.problems, *([] if already_noted else [problem]))
 
 
 def _syntax_problem(error: Any, text: str, path: Path) -> Problem:
     if not hasattr(error, "problem_mark"):
-        line = text.encode()[: error.position].count(b"\n") + 1
+        line = text.count("\n", 0, error.position) + 1
         return Problem("A control character is not allowed in YAML. Remove it.", path, line)
     lines = text.split("\n")
     numbers = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
@@ -70,8 +77,9 @@ def _syntax_problem(error: Any, text: str, path: Path) -> Problem:
 
 
 class _Builder:
-    def __init__(self, next_event: Any, path: Path) -> None:
+    def __init__(self, next_event: Any, text: str, path: Path) -> None:
         self.next_event = next_event
+        self.text = text
         self.path = path
         self.problems: list[Problem] = []
         self.anchors: dict[str, Node] = {}
@@ -87,6 +95,8 @@ class _Builder:
             elif node.value is not None:
                 self.refuse("The file holds a second document. Remove the '---' above this line.", node.line)
             self.next_event()
+        if self.problems:
+            raise InputError(*self.problems)
         return root
 
     def node(self, event: Any, depth: int) -> Node:
@@ -96,7 +106,7 @@ class _Builder:
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
             self.note(f"'{event.tag}' is read as a YAML tag, which is not supported. {QUOTE_IT}", line)
         if kind == "ScalarEvent":
-            text = event.value
+            text = _scalar_text(event)
             quoted = event.style or (event.tag or "").endswith(":str")
             node = Node(text if quoted else unquoted(text), line, None, VALUE_SIZE + len(text))
         else:
@@ -131,9 +141,13 @@ class _Builder:
         merged: dict[str | int, Node] = {}
         while type(event := self.next_event()).__name__ != "MappingEndEvent":
             key, value = self.node(event, depth), self.node(self.next_event(), depth)
-            name = str(getattr(event, "value", key.value))
+            name = str(getattr(event, "value", "") if key.value is None else key.value)
             if key.children is not None:
                 self.note(QUOTE_TEMPLATE if isinstance(key.value, dict) else "A key must be text.", key.line)
+            elif entries and value.value is None and not COLON.match(self.text, event.end_mark.index):
+                self.note(
+                    f"'{name}' has no value: inside braces, a comma ends the text. {QUOTE_IT}", key.line
+                )
             elif name == "<<":
                 merged = self.merged(value) | merged
             elif name in entries:
@@ -167,6 +181,12 @@ class _Builder:
     def refuse(self, message: str, line: int) -> NoReturn:
         self.note(message, line)
         raise InputError(*self.problems)
+
+
+def _scalar_text(event: Any) -> str:
+    """JSON escapes an emoji as two halves, which have to be joined."""
+    text: str = event.value
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if event.style == '"' else text
 
 
 def _parent(value: Any, line: int, children: dict[str | int, Node]) -> Node:

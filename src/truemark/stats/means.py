@@ -24,11 +24,17 @@ def quantile(sorted_values: Sequence[float], q: float) -> float:
     return below + (above - below) * (position % 1)
 
 
-def clustered_mean(groups: Iterable[tuple[float, float]], low: float = 0, high: float = 1) -> Estimate | None:
+def clustered_mean(
+    groups: Iterable[tuple[float, float]],
+    low: float = 0,
+    high: float = 1,
+    unseen_scores: Interval | None = None,
+) -> Estimate | None:
     """The mean of scores that lie between `low` and `high`, from each group's sum and count.
 
     Scores are skewed: most are near the top and a few are zero, which a small sample often misses. So each
-    end of the t interval is worked out as if half a group more had scored at that end's bound.
+    end of the t interval is worked out as if half a group more had scored at that end of
+    `unseen_scores`, which by default is the whole range.
     """
     sums = [(total, count) for total, count in groups if count]
     if not sums:
@@ -50,7 +56,8 @@ def clustered_mean(groups: Iterable[tuple[float, float]], low: float = 0, high: 
         spread += UNSEEN_GROUPS * (group_size * (bound - centre)) ** 2
         return centre + sign * t * math.sqrt(spread * len(sums) / (len(sums) - 1)) / (size + unseen)
 
-    return Estimate(mean, (min(max(end(low, -1), low), mean), max(min(end(high, 1), high), mean)))
+    worst, best = unseen_scores or (low, high)
+    return Estimate(mean, (min(max(end(worst, -1), low), mean), max(min(end(best, 1), high), mean)))
 
 
 def difference_error(first: Sequence[float], second: Sequence[float]) -> float | None:

@@ -29,8 +29,10 @@ def paired(differences: Sequence[float], weights: Sequence[float] | None = None)
     """A two-sided test of each case's difference in score, from -1 to 1, weighted by its trials."""
     weights = [1] * len(differences) if weights is None else weights
     sums = [difference * weight for difference, weight in zip(differences, weights, strict=True)]
-    bound = max(1.0, max(map(abs, differences), default=0))
-    estimate = clustered_mean(zip(sums, weights, strict=True), -bound, bound)
+    largest = max(map(abs, differences), default=0) or 1.0
+    bound = max(1.0, largest)
+    # Allowing for changes larger than any seen would leave zero in the interval where the test rules it out.
+    estimate = clustered_mean(zip(sums, weights, strict=True), -bound, bound, (-largest, largest))
     if estimate is None:
         return Paired(0.0, (-bound, bound), 1.0, None)
     changes = [change for total in sums if (change := round(total * UNIT))]
