@@ -1,1 +1,45 @@
 """Judge what language models say, with scores that people can trust."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from truemark.checks import Check
+    from truemark.errors import InputError, NotMeasured, TruemarkError
+    from truemark.gate import Gate, Policy, Verdict
+    from truemark.records import Case, Grade
+    from truemark.runs.api import regrade, run, run_async
+    from truemark.runs.summary import Summary
+
+__all__ = [
+    "Case",
+    "Check",
+    "Gate",
+    "Grade",
+    "InputError",
+    "NotMeasured",
+    "Policy",
+    "Summary",
+    "TruemarkError",
+    "Verdict",
+    "regrade",
+    "run",
+    "run_async",
+]
+
+# Each name is imported when it is first used, so that the gate loads no database and `--help` loads neither.
+_HOMES = {
+    "checks": ("Check",),
+    "errors": ("InputError", "NotMeasured", "TruemarkError"),
+    "gate": ("Gate", "Policy", "Verdict"),
+    "records": ("Case", "Grade"),
+    "runs.api": ("regrade", "run", "run_async"),
+    "runs.summary": ("Summary",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"truemark.{module}"), name)
+    raise AttributeError(f"module 'truemark' has no attribute '{name}'")

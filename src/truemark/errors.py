@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
+FINE, FELL_SHORT, BAD_INPUT, NOT_MEASURED = range(4)  # the exit codes
 MOST_PROBLEMS_SHOWN = 50
 
 

@@ -45,6 +45,10 @@ class Check(BaseModel):
         """True if it cannot work without the suite's judges; None if it uses them when there are any."""
         return False
 
+    def judge_calls(self) -> int:
+        """The most calls to a judge that one grade plans, for the estimate of a run's cost."""
+        return 0 if self.needs_judges() is False else 1
+
 
 class Means(Protocol):
     """What a run lends to its checks."""

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, select
+from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, make_url, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from truemark.errors import InputError, NotMeasured
 from truemark.store.schema import VERSION, metadata, store_version
+
+AnyRow = Row[*tuple[Any, ...]]
 
 WAIT_FOR_OTHER_WRITERS = 60.0
 # Asking whether a lock is held takes it for an instant, so whoever really wants it waits a little.
@@ -127,7 +129,9 @@ def _url(location: str) -> URL:
     try:
         return make_url(location)
     except (ArgumentError, ValueError):
-        raise InputError("TRUEMARK_STORE is not a database URL such as postgresql://user@host/name.") from None
+        raise InputError(
+            "TRUEMARK_STORE is not a database URL such as postgresql://user@host/name."
+        ) from None
 
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:

@@ -27,11 +27,15 @@ class PlannedCheck:
 
 @dataclass(frozen=True, slots=True)
 class PlannedCase:
-    """A case, with the names of the slices that it is in and of the checks that apply to it."""
+    """A case, with the names of the slices that it is in and of the checks that apply to it.
+
+    `answer_key` is a fingerprint of the cells that its checks hold a reply to, such as `expected`.
+    """
 
     case: Case
     slices: tuple[str, ...]
     checks: tuple[str, ...]
+    answer_key: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +63,7 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """`stopped` says why we stopped calling a target, by its name; `halted`, why the whole run stopped.
+    """`stopped` holds the kind of refusal for which we stopped calling a target; `halted`, why all stopped.
 
     `finished_at` is when calling last ended, and is None while it goes on or after the process was killed.
     """

@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from truemark.errors import InputError
 from truemark.records import Case, Columns, Message
-from truemark.store.database import Database
+from truemark.store.database import AnyRow, Database
 from truemark.store.plans import Plan, PlannedCase, Run
 from truemark.store.schema.runs import cases, runs, summaries
 
@@ -87,7 +87,9 @@ class Runs:
 
 def revise(connection: Connection, run_id: str, **changes: Any) -> None:
     """Note that a run has changed. Every transaction that writes to a run calls this."""
-    connection.execute(runs.update().where(runs.c.id == run_id).values(revision=runs.c.revision + 1, **changes))
+    connection.execute(
+        runs.update().where(runs.c.id == run_id).values(revision=runs.c.revision + 1, **changes)
+    )
 
 
 def insert_cases(connection: Connection, run_id: str, planned: Iterable[PlannedCase]) -> None:
@@ -96,7 +98,7 @@ def insert_cases(connection: Connection, run_id: str, planned: Iterable[PlannedC
         connection.execute(cases.insert(), batch)
 
 
-def _run(row: Row[Any]) -> Run:
+def _run(row: AnyRow) -> Run:
     return Run(**{**row._asdict(), "plan": Plan.from_json(row.plan), "only": tuple(row.only)})
 
 
@@ -109,6 +111,7 @@ def _case_row(run_id: str, position: int, planned: PlannedCase) -> dict[str, Any
         "repeats": case.repeats,
         "slices": planned.slices,
         "checks": planned.checks,
+        "answer_key": planned.answer_key,
         "audio": case.audio and str(case.audio),
         "tags": case.tags,
         "messages": case.messages,
@@ -116,8 +119,8 @@ def _case_row(run_id: str, position: int, planned: PlannedCase) -> dict[str, Any
     }
 
 
-def _planned_case(row: Row[Any]) -> PlannedCase:
-    _, case_id, _, repeats, slices, checks, audio, tags, messages, cells = row
+def _planned_case(row: AnyRow) -> PlannedCase:
+    _, case_id, _, repeats, slices, checks, answer_key, audio, tags, messages, cells = row
     turns = tuple(Message(**message) for message in messages)
     case = Case(case_id, Columns(cells), tuple(tags), repeats, turns, Path(audio) if audio else None)
-    return PlannedCase(case, tuple(slices), tuple(checks))
+    return PlannedCase(case, tuple(slices), tuple(checks), answer_key)

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, Table, and_, func, select, tuple_
 
 from truemark.records import ANSWERED_BADLY, Attempt, Failure, Grade, Reply, State, Trial, Usage
-from truemark.store.database import Database
+from truemark.store.database import AnyRow, Database
 from truemark.store.plans import Plan, PlannedCase, Run
 from truemark.store.runs import insert_cases, revise
 from truemark.store.schema.runs import cases, earlier_trials, trials
@@ -54,7 +54,7 @@ class Trials:
         # Two trials of one case keep the primary key's order, so that no reply has to be sorted.
         yield from map(trial_from_row, self._stream(query.order_by(cases.c.position, *_KEY[1:])))
 
-    def brief(self, run: Run) -> Iterator[Row[Any]]:
+    def brief(self, run: Run) -> Iterator[AnyRow]:
         """The columns of each trial that counting needs, without replies and reasons."""
         return self._stream(select(*_BRIEF).where(trials.c.run_id == run.id))
 
@@ -94,7 +94,7 @@ class Trials:
         with self._database.write() as connection:
             _set_aside(connection, outside)
             connection.execute(trials.delete().where(outside))
-            revise(connection, run.id, finished_at=None, stopped={}, halted=None)
+            revise(connection, run.id)
 
     def reopen_grades(self, run: Run, plan: Plan, planned: Iterable[PlannedCase]) -> None:
         """Adopt a plan. If it grades differently, every reply counts as ungraded until it is graded anew.
@@ -112,7 +112,7 @@ class Trials:
                 insert_cases(connection, run.id, planned)
             revise(connection, run.id, plan=plan)
 
-    def _stream(self, query: Select[Any]) -> Iterator[Row[Any]]:
+    def _stream(self, query: Select[*tuple[Any, ...]]) -> Iterator[AnyRow]:
         with self._database.read() as connection:
             yield from connection.execute(query.execution_options(yield_per=TRIALS_PER_READ))
 
@@ -156,9 +156,26 @@ def _row(run_id: str, trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def trial_from_row(row: Row[Any]) -> Trial:
+def trial_from_row(row: AnyRow) -> Trial:
     """The trial in a row that has all the columns of `trials`."""
-    _, case, target, repeat, *_, kind, message, model, seconds, sent, received, cost, _, grades, call, text = row
+    (
+        _,
+        case,
+        target,
+        repeat,
+        *_,
+        kind,
+        message,
+        model,
+        seconds,
+        sent,
+        received,
+        cost,
+        _,
+        grades,
+        call,
+        text,
+    ) = row
     call["attempts"] = tuple(Attempt(**attempt) for attempt in call["attempts"])
     call |= {"text": text, "model": model, "seconds": seconds, "usage": Usage(sent, received, cost)}
     outcome = Failure(kind, message, **call) if kind else Reply(**call)

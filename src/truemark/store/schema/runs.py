@@ -78,6 +78,7 @@ cases = Table(
     Column("repeats", Integer, nullable=False),
     Column("slices", Json, nullable=False),
     Column("checks", Json, nullable=False),
+    Column("answer_key", Text, nullable=False),
     Column("audio", Text),
     Column("tags", Json, nullable=False),
     Column("messages", Json, nullable=False),

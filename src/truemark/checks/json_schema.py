@@ -1,0 +1,66 @@
+"""The `json_schema` check."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import orjson
+from jsonschema import SchemaError, ValidationError, validators
+from jsonschema.exceptions import best_match
+from pydantic import field_validator
+from referencing import Registry
+
+from truemark.checks.base import Check, Means
+from truemark.checks.matching import REGEX_SECONDS, compiled
+from truemark.documents import typed
+from truemark.records import Case, Grade
+
+LONGEST_REASON = 300
+_CODE_FENCE = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+class JsonSchema(Check):
+    """The reply is JSON that fits the schema. A Markdown code fence counts only with `allow_fence`."""
+
+    value: dict[str, Any]
+    allow_fence: bool = False
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _is_a_schema(cls, value: Any) -> Any:
+        try:
+            schema = orjson.loads(str(value)) if isinstance(value, str) else typed(value)
+            if not isinstance(schema, dict):
+                raise ValueError("Give a JSON Schema, such as {type: object}, or {file: schema.json}.")
+            validators.validator_for(schema).check_schema(schema)
+        except orjson.JSONDecodeError as error:
+            raise ValueError(f"The schema is not JSON: {error}.") from None
+        except SchemaError as error:
+            raise ValueError(f"This is not a JSON Schema: at {error.json_path}, {error.message}.") from None
+        return schema
+
+    @cached_property
+    def _validator(self) -> Any:
+        bounded = validators.extend(validators.validator_for(self.value), {"pattern": _pattern})  # type: ignore[no-untyped-call]
+        # An empty registry keeps a `$ref` from being fetched over the network.
+        return bounded(self.value, registry=Registry())
+
+    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+        fenced = _CODE_FENCE.fullmatch(reply.strip())
+        if fenced and not self.allow_fence:
+            return Grade(False, "The reply is a Markdown code block, not JSON; `allow_fence` accepts that.")
+        try:
+            data = orjson.loads(fenced[1] if fenced else reply)
+        except orjson.JSONDecodeError as error:
+            return Grade(False, f"The reply is not JSON: {error}.")
+        if misfit := best_match(self._validator.iter_errors(data)):
+            return Grade(False, f"At {misfit.json_path}: {misfit.message[:LONGEST_REASON]}.")
+        return Grade(True, "The reply is JSON that fits the schema.")
+
+
+def _pattern(
+    _validator: object, pattern: str, instance: object, _schema: object
+) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not compiled(pattern).search(instance, timeout=REGEX_SECONDS):
+        yield ValidationError(f"{instance!r} does not match {pattern!r}")

@@ -1,0 +1,74 @@
+"""The command line: the only place where an error becomes an exit code."""
+
+import io
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from truemark.cli import commands
+from truemark.cli.environment import load_env
+from truemark.errors import BAD_INPUT, NOT_MEASURED, InputError, NotMeasured
+
+
+class _Commands(click.Group):
+    """Each module of `commands` holds the command of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for name in [cmd_name] if cmd_name in self.list_commands(ctx) else self.list_commands(ctx):
+            # Loading them all for an unknown name lets click suggest the nearest.
+            self.add_command(getattr(import_module(f"{commands.__name__}.{name}"), name))
+        return super().get_command(ctx, cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            _fail(str(error), BAD_INPUT)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except (NotMeasured, OSError) as error:
+            _fail(str(error), NOT_MEASURED)
+        except KeyboardInterrupt:
+            _fail("Interrupted.", NOT_MEASURED)
+
+
+def _fail(message: str, code: int) -> None:
+    from truemark.report.screen import printable
+
+    click.echo(printable(message), err=True)
+    sys.exit(code)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="truemark")
+def main() -> None:
+    """Judge what language models say, with scores that people can trust.
+
+    \b
+    Example:
+      truemark init shop my-shop
+      truemark run my-shop
+
+    \b
+    Exit codes:
+      0  measured, and nothing fell short
+      1  measured, and quality fell short
+      2  bad usage or input; no target was called
+      3  not measured: broken, incomplete or not comparable
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # CI systems cancel a job with SIGTERM; it deserves the same clean stop as Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    load_env(Path.cwd())

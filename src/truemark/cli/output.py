@@ -1,0 +1,37 @@
+"""What commands share: the `--json` option, and printing data."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TextIO
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+run_argument = click.argument("run_id", metavar="[RUN]", required=False)
+
+_BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
+_TERMINAL_CONTROL = re.compile("[\x7f-\x9f]+")
+
+
+def print_json(data: object, *, stream: TextIO | None = None, indent: bool = True) -> None:
+    """Dataclasses are written as objects. Whatever the console cannot show, or would obey, is escaped."""
+    import json
+
+    import orjson
+
+    stream = stream or sys.stdout
+    options = orjson.OPT_NON_STR_KEYS | (orjson.OPT_INDENT_2 if indent else 0)
+    text = orjson.dumps(data, default=str, option=options).decode()
+    unsafe = _TERMINAL_CONTROL if (stream.encoding or "").lower() == "utf-8" else _BEYOND_ASCII
+    stream.write(unsafe.sub(lambda match: json.dumps(match.group())[1:-1], text) + "\n")
+
+
+@contextmanager
+def stdout_for_data() -> Iterator[TextIO]:
+    """The real stdout. Meanwhile, what users' functions print goes to stderr and cannot spoil the data."""
+    real = sys.stdout
+    with redirect_stdout(sys.stderr):
+        yield real
+        real.flush()

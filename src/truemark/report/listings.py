@@ -1,0 +1,79 @@
+"""Lists in the terminal: runs, replies that did not pass, flips after a regrade, and planned calls."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from truemark.records import Case, Failure, Trial
+from truemark.report import wording
+from truemark.report.screen import Part, Screen, clipped, counted
+from truemark.runs.regrading import Regraded
+from truemark.runs.spending import Estimate
+from truemark.runs.summary import Summary
+from truemark.templates import as_text
+
+LONGEST_TEXT = 1000
+MOST_FLIPS = 30
+STATE_STYLES = {"passed": "green", "failed": "red", "error": "yellow", "ungraded": "magenta"}
+
+
+def print_runs(screen: Screen, summaries: Iterable[Summary]) -> None:
+    def row(summary: Summary) -> list[Part]:
+        results = (
+            f"{target.name} {f'{target.passed}/{target.asked}' if target.status == 'ok' else target.status}"
+            for target in summary.targets
+        )
+        suite = f"{summary.suite} (preview)" if summary.only else summary.suite
+        status = (summary.status, "green" if summary.status == "ok" else "bold red")
+        return [summary.run, f"{summary.started_at:%Y-%m-%d %H:%M}", suite, status, ", ".join(results)]
+
+    screen.table(["run", "started (UTC)", "suite", "status", "targets"], map(row, summaries), left=range(5))
+
+
+def print_trials(screen: Screen, trials: Sequence[Trial], cases: Mapping[str, Case]) -> None:
+    """Repeats of a case that came out alike are shown once."""
+    alike: dict[tuple[str, ...], list[Trial]] = {}
+    for trial in trials:
+        alike.setdefault((trial.case, trial.target, trial.outcome.text, *_reasons(trial)), []).append(trial)
+    for trial, *others in alike.values():
+        times = f", {len(others) + 1} times" if others else ""
+        screen.line()
+        screen.line(
+            (trial.state, STATE_STYLES[trial.state]), " ", (trial.case, "bold"), f" on {trial.target}{times}"
+        )
+        texts = {"input": as_text(cases[trial.case].columns.get("input")), "heard": trial.outcome.transcript}
+        for label, text in (texts | {"reply": trial.outcome.text}).items():
+            if text:
+                screen.line((f"  {label}  ", "dim"), clipped(text, LONGEST_TEXT))
+        for reason in _reasons(trial):
+            screen.line(("  why    ", "dim"), clipped(reason, LONGEST_TEXT))
+
+
+def print_flips(screen: Screen, regraded: Regraded) -> None:
+    flips = regraded.flips
+    screen.heading(
+        f"Repeated {counted(regraded.grades_repeated, 'grade')}; {counted(len(flips), 'trial')} flipped"
+    )
+    for flip in flips[:MOST_FLIPS]:
+        change = (f"{flip.before} -> {flip.after}", STATE_STYLES[flip.after])
+        screen.line(f"  {flip.case} on {flip.target}  ", change, f"  {clipped(flip.reason, 200)}")
+    if len(flips) > MOST_FLIPS:
+        screen.line(f"  and {len(flips) - MOST_FLIPS:,} more; --json lists them all")
+
+
+def print_estimates(screen: Screen, estimates: Sequence[Estimate]) -> None:
+    screen.line(f"A dry run: nothing was called. {counted(sum(e.calls for e in estimates), 'call')} planned.")
+    screen.line()
+    rows = (
+        [e.name, e.role, f"{e.calls:,}", f"{e.most_tokens:,}", wording.dollars(e.most_cost)]
+        for e in estimates
+    )
+    screen.table(["name", "role", "calls", "most tokens", "greatest cost"], rows, left=(0, 1))
+    costs = [e.most_cost for e in estimates if e.most_cost is not None]
+    if costs:
+        rest = "" if len(costs) == len(estimates) else " for those with a known price"
+        screen.heading(f"At most {wording.dollars(sum(costs))}{rest}, if no call is tried twice.")
+
+
+def _reasons(trial: Trial) -> list[str]:
+    if isinstance(trial.outcome, Failure):
+        return [f"{trial.outcome.kind}: {trial.outcome.message}"]
+    return [f"{check}: {grade.reason}" for check, grade in trial.grades.items() if not grade.passed]

@@ -1,0 +1,188 @@
+"""A run's summary on one screen."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+
+from truemark.errors import FELL_SHORT, NOT_MEASURED
+from truemark.records import ANSWERED_BADLY
+from truemark.report import wording
+from truemark.report.screen import Part, Screen, clipped, counted
+from truemark.runs.summary import Counts, Summary, TargetSummary
+from truemark.store import Run
+
+MOST_LISTED = 6
+LONGEST_MESSAGE = 400
+
+
+def print_summary(screen: Screen, run: Run, summary: Summary) -> None:
+    size = f"{counted(summary.cases, 'case')}, {counted(summary.targets[0].asked, 'trial')} a target"
+    preview = f"; preview of {' '.join(summary.only)}" if summary.only else ""
+    screen.line((summary.suite, "bold"), f": {size}{preview}  ", (f"run {summary.run}", "dim"))
+    _leaderboard(screen, summary)
+    _unscored(screen, run, summary)
+    _errors(screen, run, summary)
+    _section(screen, "Ungraded (not the model's fault)", _by_target(summary, _ungraded))
+    _section(screen, "Failures", _by_target(summary, _failures))
+    _section(screen, "Branches", _branches(summary))
+    _section(screen, "Repeats", _by_target(summary, _repeats))
+    _section(screen, "Gate decisions", _by_target(summary, _decisions))
+    _section(screen, "Tokens and cost", _by_target(summary, _spending))
+    _verdict(screen, summary)
+
+
+def _leaderboard(screen: Screen, summary: Summary) -> None:
+    if not summary.ranked:
+        return
+    header = [
+        "rank",
+        "target",
+        "passed",
+        "score",
+        "95% interval",
+        "failed",
+        "errors",
+        "ungraded",
+        "mean grade",
+    ]
+    any_ungraded = any(target.ungraded for target in summary.ranked)
+    rows: list[list[Part]] = [
+        [
+            wording.rank(target, summary),
+            (target.name, "bold"),
+            f"{target.passed}/{target.asked}",
+            (wording.share(target.score or 0), "bold"),
+            wording.interval(target.interval),
+            (str(target.failed), "red" if target.failed else "dim"),
+            (str(target.errors), "yellow" if target.errors else "dim"),
+            str(target.ungraded) if any_ungraded else "",
+            "" if target.mean_score is None else wording.share(target.mean_score),
+        ]
+        for target in summary.ranked
+    ]
+    screen.line()
+    screen.table(header, rows, left=(0, 1))
+    if len({target.rank for target in summary.ranked}) < len(summary.ranked):
+        screen.line(("  = a tie: a paired test over the cases cannot tell them apart", "dim"))
+
+
+def _unscored(screen: Screen, run: Run, summary: Summary) -> None:
+    if not summary.unscored:
+        return
+    screen.heading("Not scored", "bold red")
+    for target in summary.unscored:
+        screen.line("  ", (target.name, "bold"), " is ", (target.status, "red"), f": {target.cause}")
+        screen.line(f"    {wording.breakdown(target)}")
+    if any(target.pending or target.ungraded or _outside_errors(target) for target in summary.unscored):
+        screen.line("  To carry on: ", (wording.resume_command(run), "cyan"))
+
+
+def _errors(screen: Screen, run: Run, summary: Summary) -> None:
+    groups: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for target in summary.targets:
+        for group in target.error_groups[:MOST_LISTED]:
+            groups[group.kind, group.message][target.name] = group.count
+    recovered = [f"{target.name} {target.recovered}" for target in summary.targets if target.recovered]
+    if groups or recovered:
+        screen.heading("Errors")
+    for (kind, message), counts in groups.items():
+        who = ", ".join(f"{name} {count} x" for name, count in counts.items())
+        screen.line(f"  {who} ", (kind, "yellow"), f": {clipped(message, LONGEST_MESSAGE)}")
+    for target in summary.targets:
+        if others := target.errors - sum(group.count for group in target.error_groups[:MOST_LISTED]):
+            screen.line(f"  {target.name}: {others} more, in other words")
+    if recovered:
+        screen.line(f"  Earlier errors recovered by resuming: {', '.join(recovered)}")
+    if not summary.unscored and any(map(_outside_errors, summary.targets)):
+        screen.line(
+            ("  They count against the score. To try them again: ", "dim"), wording.resume_command(run)
+        )
+
+
+def _outside_errors(target: TargetSummary) -> bool:
+    return not ANSWERED_BADLY.issuperset(target.error_kinds)
+
+
+def _ungraded(target: TargetSummary) -> Iterable[str]:
+    if target.ungraded:
+        lift = (
+            ""
+            if target.ceiling is None
+            else f", which could lift the score to {wording.share(target.ceiling)}"
+        )
+        yield f"{counted(target.ungraded, 'trial')}{lift}"
+    yield from (f"{check}: {clipped(reason, LONGEST_MESSAGE)}" for check, reason in target.undecided.items())
+
+
+def _failures(target: TargetSummary) -> Iterable[str]:
+    for label, groups in (("check", target.checks), ("slice", target.slices)):
+        if failing := _failing(groups):
+            yield f"by {label}: {failing}"
+    silent = [f"{name} (0 of {c.asked})" for name, c in target.slices.items() if not c.answered]
+    if silent and target.answered:
+        yield f"no answers at all in: {_listed(silent)}"
+
+
+def _failing(groups: Mapping[str, Counts]) -> str:
+    worst = sorted(groups.items(), key=lambda item: -item[1].failed)
+    return _listed([f"{name} {counts.failed} of {counts.asked}" for name, counts in worst if counts.failed])
+
+
+def _branches(summary: Summary) -> Iterable[tuple[str, str]]:
+    for check, branch in summary.branches.items():
+        if not summary.targets[0].checks[check].asked:
+            yield check, f"{branch}: applies to no case"
+        elif summary.ranked:
+            passed = (f"{t.name} {t.checks[check].passed}/{t.checks[check].asked}" for t in summary.ranked)
+            yield check, branch
+            yield check, ", ".join(passed)
+
+
+def _repeats(target: TargetSummary) -> Iterable[str]:
+    if target.flaky:
+        yield "flaky: " + _listed(
+            [f"{case.case} passed {case.passed} of {case.asked}" for case in target.flaky]
+        )
+        if target.pass_k:
+            yield ", ".join(f"pass^{k} = {chance:.2f}" for k, chance in target.pass_k.items())
+
+
+def _decisions(target: TargetSummary) -> Iterable[str]:
+    if target.decisions:
+        yield ", ".join(f"{target.decisions.get(word, 0)} {word}" for word in ("ACCEPT", "REVIEW", "REJECT"))
+
+
+def _spending(target: TargetSummary) -> Iterable[str]:
+    for label, spending in (("", target.usage), ("its judging: ", target.judge_usage)):
+        if spending.input_tokens or spending.known_cost:
+            yield f"{label}tokens {wording.tokens(spending)}; cost {wording.dollars(spending.cost)}"
+
+
+def _verdict(screen: Screen, summary: Summary) -> None:
+    bar = f"min_score {summary.min_score:g}" if summary.min_score is not None else ""
+    meanings = {FELL_SHORT: f"Below {bar}", NOT_MEASURED: f"Ungraded trials leave {bar} undecided for"}
+    for code, meaning in meanings.items():
+        if names := [target.name for target in summary.ranked if target.exit_code(summary.min_score) == code]:
+            screen.heading(f"{meaning}: {', '.join(names)}", "bold red")
+
+
+def _by_target(
+    summary: Summary, lines: Callable[[TargetSummary], Iterable[str]]
+) -> Iterable[tuple[str, str]]:
+    return ((target.name, line) for target in (*summary.ranked, *summary.unscored) for line in lines(target))
+
+
+def _section(screen: Screen, title: str, lines: Iterable[tuple[str, str]]) -> None:
+    """Labelled lines under a title, or nothing. A label is written once for its run of lines."""
+    labelled = list(lines)
+    if labelled:
+        screen.heading(title)
+    width = max((len(label) for label, _ in labelled), default=0)
+    last = None
+    for label, line in labelled:
+        screen.line(f"  {'' if label == last else label:{width}}  {line}")
+        last = label
+
+
+def _listed(items: list[str]) -> str:
+    more = [f"and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else []
+    return ", ".join([*items[:MOST_LISTED], *more])

@@ -1,0 +1,46 @@
+"""How figures and commands are written, alike in the terminal, in Markdown and on pages."""
+
+import os
+import shlex
+from pathlib import Path
+
+from truemark.runs.summary import Counts, Spending, Summary, TargetSummary
+from truemark.store import Run
+
+
+def share(value: float) -> str:
+    """Three decimals, and never a perfect 1.000 or 0.000 for a figure that is not."""
+    return f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.3f}"
+
+
+def interval(bounds: tuple[float, float] | None) -> str:
+    return f"{share(bounds[0])} to {share(bounds[1])}" if bounds else ""
+
+
+def rank(target: TargetSummary, summary: Summary) -> str:
+    tied = sum(other.rank == target.rank for other in summary.targets) > 1
+    return f"{target.rank}{'=' if tied else ''}"
+
+
+def breakdown(counts: Counts) -> str:
+    """As in "5 passed, 47 errors, of 52 asked"."""
+    states = {"passed": counts.passed, "failed": counts.failed, "errors": counts.errors}
+    states |= {"ungraded": counts.ungraded, "pending": counts.pending}
+    return ", ".join([*(f"{n:,} {state}" for state, n in states.items() if n), f"of {counts.asked:,} asked"])
+
+
+def dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
+
+
+def tokens(spending: Spending) -> str:
+    if spending.input_tokens is None or spending.output_tokens is None:
+        return "unknown"
+    return f"{spending.input_tokens:,} in, {spending.output_tokens:,} out"
+
+
+def resume_command(run: Run) -> str:
+    path = Path(run.path)
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    filters = [word for only in run.only for word in ("--only", only)]
+    return shlex.join(["truemark", "run", os.fspath(shown), *filters, "--resume"])

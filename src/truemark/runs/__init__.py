@@ -1,0 +1,1 @@
+"""Planning, running, regrading and summarizing a suite."""

@@ -1,0 +1,51 @@
+"""Carrying out a run's pending trials, every target beside the others."""
+
+from collections.abc import Callable, Container, Iterator
+from functools import partial
+from typing import Protocol
+
+from truemark.records import Case, Failure, Trial
+from truemark.runs.recorder import Recorder
+from truemark.runs.spending import Budget
+from truemark.runs.workers import for_each, side_by_side
+from truemark.suite import Suite
+
+
+class Performer(Protocol):
+    """Where trials are done: in this process, or on a cluster."""
+
+    async def perform(self, case: Case, target: str, repeat: int) -> Trial | None: ...
+
+    def stopped(self, target: str) -> Failure | None: ...
+
+
+async def execute(
+    suite: Suite,
+    performer: Performer,
+    recorder: Recorder,
+    *,
+    done: Container[tuple[str, str, int]],
+    budget: Budget,
+    on_trial: Callable[[Trial], None],
+) -> None:
+    """`done` holds the case, target and repeat of trials that need no doing."""
+
+    def pending(target: str) -> Iterator[tuple[Case, int]]:
+        for case in suite.cases:
+            for repeat in range(case.repeats):
+                if (case.id, target, repeat) in done:
+                    continue
+                if performer.stopped(target) or budget.is_spent:
+                    return
+                yield case, repeat
+
+    async def do(target: str, job: tuple[Case, int]) -> None:
+        case, repeat = job
+        if trial := await performer.perform(case, target, repeat):
+            budget.spend_on(trial)
+            on_trial(trial)
+            await recorder.add(trial)
+
+    at_once = suite.settings.concurrency
+    names = [target.name for target in suite.targets]
+    await side_by_side(for_each(pending(name), partial(do, name), at_once=at_once) for name in names)

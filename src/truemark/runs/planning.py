@@ -1,0 +1,103 @@
+"""From a suite to the plan that is stored with its run."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from truemark.errors import InputError
+from truemark.providers import TargetSpec
+from truemark.records import Case
+from truemark.store import Plan, PlannedCase, PlannedCheck, PlannedTarget, Run, Store
+from truemark.suite import Rule, Suite, cases_fingerprint, fingerprint, slices_of
+from truemark.tables import is_table, read_rows, read_text
+from truemark.templates import Template
+
+
+def plan_of(suite: Suite) -> Plan:
+    judges = _planned_targets(suite, suite.judges)
+    return Plan(
+        system=suite.system.source if suite.system else None,
+        prompt=suite.prompt.source,
+        cases_fingerprint=cases_fingerprint(suite.cases),
+        targets=_planned_targets(suite, suite.targets),
+        checks=tuple(_planned_check(suite, rule, judges) for rule in suite.rules),
+        judges=judges,
+        max_errors=suite.settings.max_errors,
+        min_score=suite.settings.min_score,
+    )
+
+
+def planned_cases(suite: Suite, cases: Iterable[Case]) -> Iterator[PlannedCase]:
+    key_columns = {"expected"}.union(*(t.variables for rule in suite.rules for t in rule.templates))
+    key_columns -= asked_columns(suite)
+    for case in cases:
+        checks = tuple(rule.name for rule in suite.rules_for(case))
+        answer_key = fingerprint({column: case.columns.get(column) or "" for column in key_columns})
+        yield PlannedCase(case, slices_of(case, suite.slice_columns), checks, answer_key)
+
+
+def asked_columns(suite: Suite) -> set[str]:
+    """The columns that replies depend on, as opposed to those that only grade them."""
+    templates = (template.variables for template in (suite.system, suite.prompt) if template)
+    return {"input", "context"}.union(*templates, *(target.columns() for target in suite.targets))
+
+
+def new_run(suite: Suite, plan: Plan) -> Run:
+    now = datetime.now(UTC)
+    run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    return Run(run_id, suite.name, str(suite.path), plan, started_at=now, only=suite.only)
+
+
+def run_to_resume(store: Store, suite: Suite) -> Run:
+    """The suite's latest run over the same cases; of this very file, where two files share a name."""
+    runs = [run for run in store.runs.all(suite.name) if run.only == suite.only]
+    if not runs:
+        raise InputError(f"The suite '{suite.name}' has no run to resume. Start one without --resume.")
+    return next((run for run in runs if run.path == str(suite.path)), runs[0])
+
+
+def changes(run: Run, plan: Plan) -> list[str]:
+    """What makes this plan ask something else than the run asked."""
+    old, new = ({target.name: target.fingerprint for target in p.targets} for p in (run.plan, plan))
+    targets = [name for name in old | new if old.get(name) != new.get(name)]
+    differs = {
+        "the prompt": (plan.system, plan.prompt) != (run.plan.system, run.plan.prompt),
+        "the cases": plan.cases_fingerprint != run.plan.cases_fingerprint,
+        f"the targets ({', '.join(targets)})": bool(targets),
+    }
+    return [part for part, changed in differs.items() if changed]
+
+
+def _planned_targets(suite: Suite, specs: Sequence[TargetSpec]) -> tuple[PlannedTarget, ...]:
+    def signed(spec: TargetSpec) -> str:
+        cap = None if spec.is_local else suite.settings.max_tokens
+        return fingerprint(spec.fingerprint(suite.folder), cap)
+
+    return tuple(PlannedTarget(spec.name, signed(spec), spec.public()) for spec in specs)
+
+
+def _planned_check(suite: Suite, rule: Rule, judges: Sequence[PlannedTarget]) -> PlannedCheck:
+    parts = [rule.kind, rule.check_type.version, _portable(dict(rule.options))]
+    case = next((case for case in suite.cases if rule.applies_to(case) or not rule.templates), None)
+    if case is not None:
+        check = rule.check_for(case)
+        parts.append(check.fingerprint())
+        if check.needs_judges() is not False:
+            parts.append([judge.fingerprint for judge in judges])
+    return PlannedCheck(rule.name, rule.kind, fingerprint(*parts), rule.branch)
+
+
+def _portable(option: Any) -> Any:
+    """An option as it would read on any machine."""
+    match option:
+        case dict():
+            return {name: _portable(value) for name, value in option.items()}
+        case list():
+            return [_portable(item) for item in option]
+        case Template():
+            return option.source
+        case Path():
+            return [row.cells for row in read_rows(option)] if is_table(option) else read_text(option).split()
+    return option

@@ -1,0 +1,93 @@
+"""What a run may cost: the estimate before it, and the budget during it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from truemark.errors import InputError
+from truemark.providers import TargetSpec, price
+from truemark.records import Case, Trial, Usage
+from truemark.suite import Suite
+
+# No tokenizer makes more tokens than there are bytes; this covers the chat format around each turn.
+TOKENS_AROUND_A_TURN = 8
+JUDGE_INSTRUCTION_TOKENS = 1500
+
+
+@dataclass
+class Budget:
+    """In US dollars. Calls that are under way when it is reached still finish."""
+
+    limit: float | None
+    spent: float = 0.0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.limit is not None and self.spent >= self.limit
+
+    def spend_on(self, trial: Trial) -> None:
+        if self.limit is not None:
+            usages = [trial.outcome.usage, *(grade.usage for grade in trial.grades.values())]
+            self.spent += sum(usage.cost or 0 for usage in usages if usage)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The calls planned for one target or judge, without retries. `most_cost` is None when unknown."""
+
+    name: str
+    role: str
+    calls: int
+    most_tokens: int
+    most_cost: float | None
+
+
+def require_prices(suite: Suite) -> None:
+    """A budget that cannot be counted would never stop anything."""
+    if suite.settings.budget is None:
+        return
+    unpriced = [
+        s.name for s in (*suite.targets, *suite.judges) if price(s, Usage(1, 1)) is None and not s.is_local
+    ]
+    if unpriced:
+        raise InputError(
+            f"{suite.path}: `budget` cannot be kept, because the price of {', '.join(unpriced)} is unknown. "
+            "Give each its `price: {input: ..., output: ...}` in dollars for a million tokens."
+        )
+
+
+def estimate(suite: Suite) -> list[Estimate]:
+    sizes = [(case, _most_prompt_tokens(suite, case)) for case in suite.cases]
+    asked = [(case.repeats, tokens) for case, tokens in sizes]
+    estimates = [_estimate(suite, target, "target", asked) for target in suite.targets]
+    if suite.judges:
+        estimates.append(_estimate(suite, suite.judges[0], "judge", list(_judge_calls(suite, sizes))))
+    return estimates
+
+
+def _estimate(suite: Suite, spec: TargetSpec, role: str, prompts: list[tuple[int, int]]) -> Estimate:
+    """`prompts` holds how often each prompt is sent, and its greatest size in tokens."""
+    cap = spec.max_tokens or suite.settings.max_tokens
+    calls = sum(times for times, _ in prompts)
+    sent = sum(times * tokens for times, tokens in prompts)
+    # Priced at the size of one call, because some prices rise with the length of the prompt.
+    largest = max((tokens for _, tokens in prompts), default=1)
+    for_input, for_output = price(spec, Usage(largest, 0)), price(spec, Usage(largest, cap))
+    cost = None
+    if for_input is not None and for_output is not None:
+        cost = for_input / largest * sent + (for_output - for_input) * calls
+    return Estimate(spec.name, role, calls, sent + calls * cap, cost)
+
+
+def _judge_calls(suite: Suite, sizes: list[tuple[Case, int]]) -> Iterator[tuple[int, int]]:
+    around = JUDGE_INSTRUCTION_TOKENS + suite.settings.max_tokens
+    for case, tokens in sizes:
+        for rule in suite.rules_for(case):
+            yield rule.check_for(case).judge_calls() * case.repeats * len(suite.targets), tokens + around
+    for rule in suite.rules:
+        yield from ((rule.check_for(example.case).judge_calls(), around) for example in rule.examples)
+
+
+def _most_prompt_tokens(suite: Suite, case: Case) -> int:
+    request = suite.request(case)
+    turns = [request.system or "", request.prompt, *(message.content for message in case.messages)]
+    return sum(len(turn.encode()) + TOKENS_AROUND_A_TURN for turn in turns)

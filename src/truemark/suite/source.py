@@ -1,0 +1,53 @@
+"""A suite file while it is being read, and the problems found so far."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from truemark.documents import Document
+from truemark.errors import InputError, Problem
+from truemark.tables import read_text
+
+Key = str | int
+
+
+class Source:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.folder = document.path.parent
+        self.problems: list[Problem] = []
+
+    def complain(self, message: str, *keys: Key) -> None:
+        self.complain_at(self.document.line(*keys), message)
+
+    def complain_at(self, line: int, message: str) -> None:
+        self.problems.append(Problem(message, self.document.path, line))
+
+    @contextmanager
+    def reading(self, *keys: Key) -> Iterator[None]:
+        """Note a fault in this part of the file, and carry on with the next part."""
+        try:
+            yield
+        except InputError as error:
+            self.problems += [
+                p if p.file else self.document.problem(p.message, *keys) for p in error.problems
+            ]
+        except ValueError as error:
+            self.complain(str(error), *keys)
+
+    def file(self, name: str) -> Path:
+        path = self.folder / Path(name).expanduser()
+        if not path.is_file():
+            raise ValueError(f"There is no file {path}. Paths start from the suite's folder.")
+        return path
+
+    def named_file(self, value: Any) -> Path | None:
+        """The file of `{file: NAME}`; None for any other value."""
+        is_reference = isinstance(value, dict) and value.keys() == {"file"} and isinstance(value["file"], str)
+        return self.file(value["file"]) if is_reference else None
+
+    def inlined(self, value: Any) -> Any:
+        """The value, or the text of the file that it names."""
+        path = self.named_file(value)
+        return value if path is None else read_text(path)
