@@ -1,12 +1,15 @@
 """The `number` check: the reply states a given value."""
 
+import re
+
 from pydantic import ConfigDict, field_validator
 
 from truemark.checks.base import Check, Means
 from truemark.records import Case, Grade
-from truemark.text.numbers import find_amounts, find_numbers, plain
+from truemark.text.numbers import find_amounts, find_numbers, plain, same
 
 MOST_NUMBERS_SHOWN = 8
+_FRACTION = re.compile(r"(?<![\w/.,-])(-?\d{1,9})/([1-9]\d{0,8})(?![\w/]|[.,]\d)")
 
 
 class Number(Check):
@@ -25,7 +28,11 @@ class Number(Check):
     def grade(self, case: Case, reply: str, means: Means) -> Grade:
         wanted = _wanted(self.value)
         # "256GB" and "3rd" state a value too. The 55 of "A55" and the 1 of a list do not.
-        stated = [n for n in find_numbers(reply) if n.unit or n.kind in ("amount", "ordinal", "date")]
+        numbers = find_numbers(reply.replace("{,}", ","))  # LaTeX groups digits as 18{,}999.
+        stated = [n for n in numbers if n.unit or n.kind in ("amount", "ordinal", "date")]
+        for fraction in _FRACTION.finditer(reply):
+            if same(int(fraction[1]) / int(fraction[2]), wanted):
+                return Grade(True, f'The reply says "{fraction[0]}".')
         for number in stated:
             if number.has_value(wanted):
                 return Grade(True, f'The reply says "{number.text}".')

@@ -2,7 +2,6 @@
 
 import csv
 import re
-
 from collections.abc import Sequence
 
 from truemark.text.amounts import cues

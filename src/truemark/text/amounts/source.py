@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 from truemark.text.numbers import Number
 
-
 # The vowel that чохол loses in чохла.
 _FLEETING_VOWEL = re.compile("[ое](?=[клнцр]$)")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from truemark.text.numbers.digits import readings
 from truemark.text.numbers.number import Kind, Number
 from truemark.text.numbers.spelled import SCALES, spelled_numbers
-from truemark.text.numbers.units import currency_before, unit_after, unit_named
+from truemark.text.numbers.units import CURRENCIES, currency_before, unit_after, unit_named
 
 LONGEST_NUMBER = 40
 LINK = re.compile(
@@ -34,6 +34,7 @@ _WORD_AFTER = re.compile(
 )
 _SHORT_SCALES = {"k": 10**3, "K": 10**3, "к": 10**3, "tr": 10**6}
 _MONEY_SCALES = {"m": 10**6, "M": 10**6, "b": 10**9, "B": 10**9}
+_VIETNAMESE_FRACTION = re.compile(r"(?<=tr)(\d{1,3})\b| rưỡi")  # 7tr5 and "7 triệu rưỡi" are 7.5 million.
 _ORDINAL = re.compile(r"(?:st|nd|rd|th|er|ème|[ºª]|-(?:й|я|е|є|ю|го|му|ий|ій|ый|ой|ша|ге))\b")
 _MONTHS = (
     r"(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|January|February|March|April|May|June|July|August"
@@ -46,7 +47,7 @@ _MARKER_BEFORE = re.compile(r"(?:\A|\n)[ \t*#>(-]*\Z")
 _MARKER_AFTER = re.compile(r"[.)]\**[ \t]+\S")
 _CITATION_BEFORE = re.compile(r"[\[【]\^?(?:\d+[,–-] ?)*\Z")
 _CITATION_AFTER = re.compile(r"(?:[,–-] ?\d+)*[\]】]")
-_MINUS_BEFORE = re.compile(r"(?:\A|[\s(=:])[-−]\Z")
+_MINUS_BEFORE = re.compile(r"(?:\A|[\s(=:{*$])[-−]\Z")
 _RANGE = re.compile(r" ?(?:[-–—/]|or|to|або|чи|или|до|hoặc|đến) ?")
 
 
@@ -142,8 +143,8 @@ def _amount(text: str, start: int, digits_end: int, currency: str | None) -> Num
     ):
         start -= 1
     found = readings(text[start:digits_end])
-    if not found and (comma := text.find(",", start, digits_end)) > 0:
-        return _amount(text, start, comma, currency)  # A list with no spaces: "2,3,4".
+    if (not found or text[start - 1 : start] == ",") and (comma := text.find(",", start, digits_end)) > 0:
+        return _amount(text, start, comma, currency)  # A list with no spaces: "2,3,4", "tea,450,3".
     if not found:
         return _label(text, start, digits_end, "name")
     scale, end = _scale(text, digits_end, currency)
@@ -153,8 +154,12 @@ def _amount(text: str, start: int, digits_end: int, currency: str | None) -> Num
     if scale > 1:
         found.reverse()  # "1.250 million" is a fraction sooner than a thousand millions.
     if _MINUS_BEFORE.search(text, max(start - 2, 0), start):
-        # A dash before a price is as often punctuation, so both signs are kept.
-        start, found = start - 1, [(-value, places) for value, places in found] + found
+        # A dash before a price or a discount is as often punctuation, so there both signs are kept.
+        unsigned = found if unit in CURRENCIES or unit == "%" else []
+        start, found = start - 1, [(-value, places) for value, places in found] + unsigned
+    if scale >= 10**6 and (rest := _VIETNAMESE_FRACTION.match(text, end)):
+        found = [(found[0][0] + float(f"0.{rest[1] or 5}"), len(rest[1] or "5"))]
+        end, unit = rest.end(), unit or unit_after(text, rest.end())
     values = tuple(round(value * scale, 6) if scale > 1 else value for value, _ in found)
     return Number(start, end, text[start:end], values, "amount", unit, scale / 10 ** found[0][1])
 

@@ -82,7 +82,7 @@ SCALES = {
 }
 NUMBER_WORDS = frozenset(_ADDED) | frozenset(SCALES)
 _LINKS = frozenset({"and", "y", "linh", "lẻ"})
-# These are also everyday words, so on their own they are numbers only before a unit.
+# These are also everyday words, so on their own they are numbers only before a unit, or as the whole text.
 _EVERYDAY = re.compile(
     r"one|од[ин]\w+|một|ba|năm|chín|elf|acht|dos|uno|sept|neuf|quince|сорока|ста|[一二两兩三四五六七八九十零〇]"
 )
@@ -121,7 +121,7 @@ def _number_at(text: str, folded: str, start: int) -> Number | None:
     end = ends[used - 1]
     unit = unit_after(text, end)
     alone = used == 1 and (_EVERYDAY.fullmatch(words[0]) or (words[0] in SCALES and words[0] != "mười"))
-    if alone and not unit:
+    if alone and not unit and text[:40].strip(" \n.!*。") != text[start:end]:
         return None
     return Number(start, end, text[start:end], (value,), "amount", unit, SCALES.get(words[used - 1], 1), True)
 
