@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -46,26 +45,23 @@ def read_score(answer: str, data: str) -> Opinion[float]:
 
 
 def _grade(answer: str, data: str, key: str) -> tuple[Any, str]:
-    """The one value that the judge's own objects give for `key`."""
+    """The one value that the judge's own objects give for `key`, and its reason."""
     if len(answer) > LONGEST_ANSWER:
         raise Unreadable("is too long")
-    answer = _after_thinking(answer, data)
-    shown = _squashed(data)
-    own, prose, position = [], [], 0
-    for start, end, fields in _objects(answer):
-        prose.append(answer[position:start])
-        position = end
-        if key in fields and not _is_quoted(fields, key, shown):
-            own.append(fields)
+    answer, shown = _after_thinking(answer, data), _squashed(data)
+    objects, prose = _objects(answer)
+    grades = [(source, fields) for source, fields in objects if key in fields]
+    own = [fields for source, fields in grades if not _is_quoted(source, fields, key, shown)]
     if not own:
         raise Unreadable(f'has no JSON object of its own with "{key}"')
-    values = {_squashed(json.dumps(fields[key])) for fields in own}
+    reason = own[-1]["reason"].strip() if isinstance(own[-1].get("reason"), str) else ""
+    # What looks like a quotation is set aside only for a reasoned grade that cannot be a mere thought.
+    counted = own if reason and "</think>" not in answer else [fields for _, fields in grades]
     # A grade outside any object means that one is broken, and what was parsed may be a part of it.
-    stray = re.findall(rf'"{key}"\s*:\s*"?([\w.]*)', " ".join([*prose, answer[position:]]), re.I)
-    if len(values | {value.lower() for value in stray}) > 1:
+    stray = re.findall(rf'"{key}"\s*:\s*"?([\w.]*)', prose, re.I)
+    if len({str(value).lower() for value in (*(fields[key] for fields in counted), *stray)}) > 1:
         raise Unreadable("gives more than one grade")
-    reason = own[-1].get("reason")
-    return own[-1][key], reason.strip().encode(errors="replace").decode() if isinstance(reason, str) else ""
+    return own[-1][key], reason.encode(errors="replace").decode()
 
 
 def _after_thinking(answer: str, data: str) -> str:
@@ -75,22 +71,25 @@ def _after_thinking(answer: str, data: str) -> str:
     return "" if answer.lstrip().startswith("<think>") else answer
 
 
-def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
-    """The outermost JSON objects in the text, with where each starts and ends."""
+def _objects(text: str) -> tuple[list[tuple[str, dict[str, Any]]], str]:
+    """The outermost JSON objects in the text, each with its source, and the prose around them."""
     decoder = json.JSONDecoder(object_pairs_hook=_fields, strict=False)
-    position = 0
-    for _ in range(MOST_OBJECTS):
-        if not (start := _OBJECT_START.search(text, position)):
-            return
+    objects, prose, end = [], [], 0
+    for number, opening in enumerate(_OBJECT_START.finditer(text)):
+        if number >= MOST_OBJECTS:
+            raise Unreadable("holds too many objects")
+        if (start := opening.start()) < end:
+            continue
         try:
-            fields, position = decoder.raw_decode(text, start.start())
+            fields, stop = decoder.raw_decode(text, start)
         except Unreadable:
             raise
         except (ValueError, RecursionError):
-            position = start.end()
-        else:
-            yield start.start(), position, fields
-    raise Unreadable("holds too many objects")
+            continue
+        objects.append((text[start:stop], fields))
+        prose.append(text[end:start])
+        end = stop
+    return objects, " ".join([*prose, text[end:]])
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -106,7 +105,7 @@ def _squashed(text: str) -> str:
     return _PUNCTUATION.sub("", text).casefold()
 
 
-def _is_quoted(fields: dict[str, Any], key: str, shown: str) -> bool:
-    """Whether the grade, and the reason if there is one, both stand in the data."""
+def _is_quoted(source: str, fields: dict[str, Any], key: str, shown: str) -> bool:
+    """Whether the object stands in the data, letter for letter or with its fields in another order."""
     pairs = (f"{name}:{fields[name]}" for name in (key, "reason") if name in fields)
-    return all(_squashed(pair) in shown for pair in pairs)
+    return _squashed(source) in shown or all(_squashed(pair) in shown for pair in pairs)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from time import monotonic
 from typing import Generic
 
@@ -12,7 +13,8 @@ from truemark.providers import Caller, Streak, total_usage
 from truemark.records import ANSWERED_BADLY, Case, Columns, Failure, Reply, Request, Usage
 
 ASKS_PER_JUDGE = 2
-CASES_BEFORE_RESTING = 8
+CASES_UNTIL_DOWN = 8
+SECONDS_UNTIL_DOWN = 2.0
 SECONDS_BETWEEN_PROBES = 2.0
 LONGEST_QUOTE = 200
 
@@ -94,6 +96,7 @@ class _Seat:
         self.caller = caller
         self._streak = Streak()
         self._fault: Failure | None = None
+        self._failing_since = inf
         self._next_probe = 0.0
 
     async def vote(
@@ -116,20 +119,26 @@ class _Seat:
         return cause
 
     async def _ask(self, request: Request) -> Reply | Failure:
-        if self._fault and len(self._streak) >= CASES_BEFORE_RESTING:
-            if monotonic() < self._next_probe:
+        began, answers_at_start = monotonic(), self._streak.answers
+        if self._fault:
+            if began < self._next_probe:
                 return self._fault
-            self._next_probe = float("inf")
-        answers_at_start = self._streak.answers
+            self._next_probe = inf
         try:
             outcome = await self.caller.ask(request)
         finally:
             self._next_probe = monotonic() + SECONDS_BETWEEN_PROBES
-        if isinstance(outcome, Failure) and outcome.kind in ("server", "timeout"):
-            self._fault = Failure(outcome.kind, outcome.message)
-            self._streak.failed(request.case.id, answers_at_start)
-        else:
+        if isinstance(outcome, Reply) or outcome.kind not in ("server", "timeout"):
             self._streak.answered()
+            self._fault, self._failing_since = None, inf
+        elif self._streak.answers == answers_at_start:
+            self._streak.failed(request.case.id, answers_at_start)
+            self._failing_since = min(self._failing_since, began)
+            if (
+                len(self._streak) >= CASES_UNTIL_DOWN
+                and monotonic() - self._failing_since >= SECONDS_UNTIL_DOWN
+            ):
+                self._fault = Failure(outcome.kind, outcome.message)
         return outcome
 
 

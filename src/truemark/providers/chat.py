@@ -70,7 +70,7 @@ class ChatModel:
         if self._is_priced and answer.usage.cost is None:
             answer.usage = replace(answer.usage, cost=price(self._spec, answer.usage, answer.model))
         outcome = outcome_of(answer, self._settings.max_tokens)
-        if isinstance(outcome, Failure) and outcome.kind == "server":
+        if isinstance(outcome, Failure) and answer.stop in ("error", "abort"):
             return Setback(outcome, Remedy.RETRY)
         return outcome
 

@@ -16,7 +16,7 @@ from truemark.providers.wire import Response
 from truemark.records import Failure
 
 LARGEST_BODY = 32 * 2**20
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 5
 KEEPALIVE_SECONDS = 60
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

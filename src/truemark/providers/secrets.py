@@ -31,16 +31,28 @@ class Redactor:
 
     def __init__(self, *secrets: str | None) -> None:
         usual = [variable(name) for host in HOSTS.values() for name in host.key_variables]
-        real = {secret for secret in (*secrets, *usual) if secret and not _STAND_IN.fullmatch(secret)}
-        spellings = {form for s in real for form in (s, quote(s, safe=""), s.replace("/", "\\/"))}
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        real = [secret for secret in (*secrets, *usual) if secret and not _STAND_IN.fullmatch(secret)]
+        self._in_text = _spellings(real)
+        self._in_messages = _spellings([*real, *(secret for secret in secrets if secret and len(secret) > 3)])
 
     def text(self, text: str) -> str:
-        for secret in self._spellings:
-            text = text.replace(secret, HIDDEN)
-        return text if text.isascii() else text.encode(errors="replace").decode()
+        return _without(self._in_text, text)
 
     def message(self, message: str) -> str:
         """One line of bounded length. Keys go first, so that clipping cannot leave half of one."""
-        line = " ".join(self.text(message).split())
+        line = " ".join(_without(self._in_messages, message)[: 10 * LONGEST_MESSAGE].split())
         return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}…"
+
+
+def _spellings(secrets: list[str]) -> list[str]:
+    """Each secret as it is, as in an address and as in JSON; longest first, since one may hold another."""
+    forms = {
+        form for secret in secrets for form in (secret, quote(secret, safe=""), secret.replace("/", "\\/"))
+    }
+    return sorted(forms, key=len, reverse=True)
+
+
+def _without(secrets: list[str], text: str) -> str:
+    for secret in secrets:
+        text = text.replace(secret, HIDDEN)
+    return text if text.isascii() else text.encode(errors="replace").decode()

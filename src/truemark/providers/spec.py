@@ -70,6 +70,8 @@ class TargetSpec(BaseModel):
     def _is_address(cls, url: str | None) -> str | None:
         if url is not None and not _is_address(url):
             raise ValueError("Write the whole address, as in http://127.0.0.1:8000/v1.")
+        if url is not None and "{{" in url:
+            raise ValueError("An address is not a template. Put the case's values in `body`.")
         return url
 
     @field_validator("api_key_env")
@@ -133,8 +135,12 @@ class TargetSpec(BaseModel):
         try:
             if self.kind == "python":
                 usercode.load(self.subject, folder, "case")
-            elif self.kind == "http":
-                BodyTemplate(self.body)
+            elif (
+                self.kind == "http"
+                and "api_key" in BodyTemplate(self.body).variables
+                and not self.api_key_env
+            ):
+                found.append("The body uses {{ api_key }}. Name its variable in `api_key_env`.")
         except ValueError as error:
             found.append(str(error))
         return found
@@ -198,9 +204,7 @@ def _is_address(url: str) -> bool:
         return False
 
 
-def _without_secrets(data: Any) -> Any:
-    if not isinstance(data, dict):
-        return data
-    return {
-        key: HIDDEN if SECRET_NAME.search(key) else _without_secrets(value) for key, value in data.items()
-    }
+def _without_secrets(data: Any, name: str = "") -> Any:
+    if isinstance(data, dict):
+        return {key: _without_secrets(value, str(key)) for key, value in data.items()}
+    return HIDDEN if SECRET_NAME.search(name) and isinstance(data, str) and "{{" not in data else data

@@ -1,0 +1,135 @@
+import socket
+from collections import Counter
+
+import pytest
+from support.asking import ask, ask_all, numbered
+from support.model_server import HANG, ModelServer, Response, chat, in_turn, refusal
+
+from truemark.records import Failure
+
+RESERVED = refusal(403, "max estimated cost of operation exceeds your available quota")
+NO_MONEY = refusal(429, "You exceeded your quota", type="insufficient_quota")
+
+
+def kinds(result):
+    return Counter(outcome.kind if isinstance(outcome, Failure) else "reply" for outcome in result.outcomes)
+
+
+def room_for(calls, refused, delay=0.02):
+    return lambda call: refused if call.in_flight > calls else chat("ok", delay=delay)
+
+
+@pytest.mark.parametrize("refused", [RESERVED, NO_MONEY, refusal(429), refusal(402, retry_after=0.1)])
+@pytest.mark.parametrize(("room", "targets"), [(3, 1), (3, 3), (1, 1)])
+def test_a_server_with_little_room_still_answers_every_call(refused, room, targets):
+    with ModelServer(room_for(room, refused, delay=0.005)) as server:
+        results = ask_all([server.target(f"m{n}") for n in range(targets)], numbered(52), concurrency=32)
+    assert [(kinds(result), result.stopped) for result in results] == [({"reply": 52}, None)] * targets
+    assert len(server.calls) < 52 * targets + 60
+
+
+def test_waiting_behind_a_lowered_limit_does_not_spend_the_deadline():
+    with ModelServer(room_for(1, RESERVED, delay=0.1)) as server:
+        [result] = ask_all([server.target()], numbered(32), concurrency=32, timeout=2.5)
+    assert kinds(result) == {"reply": 32}
+
+
+def test_the_limit_recovers_after_a_squeeze():
+    with ModelServer(lambda call: refusal(429) if call.number < 16 else chat("ok", delay=0.02)) as server:
+        ask_all([server.target()], numbered(120), concurrency=16)
+    assert max(call.in_flight for call in server.calls[16:20]) < 4
+    assert max(call.in_flight for call in server.calls[-60:]) > 8
+
+
+def test_targets_share_a_limit_only_with_the_same_key(monkeypatch):
+    monkeypatch.setenv("OTHER_KEY", "another-key")
+    for second, peak in [({}, 4), ({"api_key_env": "OTHER_KEY"}, 8)]:
+        with ModelServer(chat("ok", delay=0.3)) as server:
+            ask_all([server.target("a"), server.target("b", **second)], numbered(4), concurrency=4)
+        assert server.peak == peak
+
+
+def test_the_servers_wait_holds_back_every_call():
+    with ModelServer(lambda call: refusal(429, retry_after=0.5) if call.number < 2 else "ok") as server:
+        [result] = ask_all([server.target()], numbered(4), concurrency=2)
+    assert server.calls[2].at - server.calls[0].at >= 0.5
+    assert [attempt.error for attempt in result.outcomes[0].attempts] == ["rate_limit", None]
+
+
+def test_a_limit_per_window_of_time_is_waited_out():
+    windows = Counter()
+
+    def five_a_window(call):
+        windows[call.at // 0.2] += 1
+        return "ok" if windows[call.at // 0.2] <= 5 else refusal(429)
+
+    with ModelServer(five_a_window) as server:
+        [result] = ask_all([server.target()], numbered(30), concurrency=16)
+    assert kinds(result) == {"reply": 30}
+
+
+@pytest.mark.parametrize(
+    ("refused", "kind"),
+    [
+        (RESERVED, "quota"),
+        (NO_MONEY, "quota"),
+        (refusal(401), "auth"),
+        (refusal(404), "request"),
+        (refusal(429, retry_after=86400), "rate_limit"),
+    ],
+)
+def test_a_target_that_is_always_refused_is_stopped_and_its_neighbour_finishes(refused, kind):
+    with ModelServer(lambda call: refused if call.body["model"] == "bad" else "ok") as server:
+        bad, good = ask_all([server.target("bad"), server.target("good")], numbered(200))
+    assert (bad.stopped.kind, kinds(bad), kinds(good)) == (kind, {kind: 200}, {"reply": 200})
+    assert bad.outcomes[-1] == bad.stopped
+    assert len(server.calls) < 300
+
+
+def test_money_that_runs_out_midway_stops_the_target():
+    with ModelServer(lambda call: "ok" if call.number < 5 else RESERVED) as server:
+        [result] = ask_all([server.target()], numbered(52))
+    assert kinds(result) == {"reply": 5, "quota": 47}
+    assert "exceeds your available quota" in result.stopped.message
+
+
+def test_a_server_that_is_not_there_is_stopped():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        [result] = ask_all([{"model": "openai:m", "base_url": url}], numbered(500))
+    assert result.stopped.message == f"Cannot connect to {url}: Connection refused."
+
+
+@pytest.mark.parametrize(
+    ("refused", "kind", "count"),
+    [
+        (refusal(500), "server", 3),
+        (RESERVED, "quota", 3),
+        (refusal(400, code="context_length_exceeded"), "request", 20),
+        (refusal(403, "Input was flagged by moderation"), "blocked", 20),
+    ],
+)
+def test_cases_that_are_always_refused_do_not_stop_the_target(refused, kind, count):
+    with ModelServer(lambda call: refused if int(call.prompt) < count else "ok") as server:
+        [result] = ask_all([server.target()], numbered(40))
+    assert (kinds(result), result.stopped) == ({"reply": 40 - count, kind: count}, None)
+
+
+def test_a_passing_fault_is_retried_a_few_times_on_record():
+    with ModelServer(in_turn(refusal(503), Response("<html>", 502), "ok", refusal(500))) as server:
+        assert [attempt.error for attempt in ask(server.target()).attempts] == ["server", "server", None]
+        assert len(ask(server.target()).attempts) == 4
+
+
+def test_the_server_may_forbid_a_retry():
+    with ModelServer(Response("no", 500, {"x-should-retry": "false"})) as server:
+        assert len(ask(server.target()).attempts) == 1
+
+
+@pytest.mark.parametrize("script", [HANG, Response(drip=0.1), in_turn(refusal(500), HANG)])
+def test_one_deadline_covers_silence_dripping_and_retries(script):
+    with ModelServer(script) as server:
+        failure = ask(server.target(), timeout=1)
+    assert (failure.kind, failure.message) == ("timeout", "No whole reply within 1 s.")
+    assert 0.9 < failure.seconds < 10
