@@ -11,13 +11,15 @@ from truemark.text.words import stems
 
 @dataclass(frozen=True, slots=True)
 class Grammar:
-    """Sets of stems. `function` includes the other three."""
+    """Sets of stems, described in `grammar.toml`. `function` includes negation, contrast and joining."""
 
     language: str
     function: frozenset[str]
     negation: frozenset[str]
     contrast: frozenset[str]
     joining: frozenset[str]
+    granting: frozenset[str] = frozenset()
+    stressing: frozenset[str] = frozenset()
 
 
 UNKNOWN = Grammar("", frozenset(), frozenset(), frozenset(), frozenset())
@@ -32,12 +34,26 @@ def grammars() -> dict[str, Grammar]:
 
 def _grammar(language: str, table: dict[str, str]) -> Grammar:
     kinds = {kind: frozenset(stems(listed)) for kind, listed in table.items()}
-    kinds["function"] = frozenset().union(*kinds.values())
+    kinds["function"] = kinds["function"] | kinds["negation"] | kinds["contrast"] | kinds["joining"]
     return Grammar(language, **kinds)
 
 
-def grammar_of(text_stems: Iterable[str]) -> Grammar:
-    """The grammar whose function words a text uses most. This is quick, and rough on a few words."""
-    used = frozenset(text_stems)
-    best = max(grammars().values(), key=lambda grammar: len(grammar.function & used))
-    return UNKNOWN if best.function.isdisjoint(used) else best
+@cache
+def _all_function_words() -> frozenset[str]:
+    return frozenset().union(*(grammar.function for grammar in grammars().values()))
+
+
+def grammar_of(*texts: Iterable[str]) -> Grammar:
+    """The grammar whose function words are used most in the stems of a text. Later texts break a tie.
+
+    This is quick, and rough on a few words.
+    """
+    likely = [*grammars().values(), UNKNOWN]
+    for text in texts:
+        used = _all_function_words().intersection(text)
+        counts = [len(grammar.function & used) for grammar in likely]
+        most = max(counts)
+        likely = [grammar for grammar, count in zip(likely, counts, strict=True) if count == most]
+        if len(likely) == 1:
+            break
+    return UNKNOWN if likely[-1] is UNKNOWN else likely[0]

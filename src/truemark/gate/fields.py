@@ -1,0 +1,124 @@
+"""Read JSON data as one line for each field, such as "Harbor Cafe / hours / Monday: 8:00-17:00"."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from truemark.text.grammar import grammars
+from truemark.text.numbers import unit_named
+from truemark.text.words import stem, stems, words
+
+LONGEST_LABEL = 60
+LONGEST_PATH = 240
+
+_WORD_BREAK = re.compile(r"_+|(?<=[a-zа-яії])(?=[A-ZА-ЯІЇ])")
+_NAMING_KEY = re.compile(r"(?i)name|title|label|product|model|назв|имя|tên|nom")
+_STATES = {
+    "true": True,
+    "yes": True,
+    "false": False,
+    "no": False,
+    "none": False,
+    "null": None,
+    "n/a": None,
+    "": None,
+}
+
+
+class Key(NamedTuple):
+    """A key in plain words. `stems` also has its neighbouring words joined, for "TakeOut" is "takeout"."""
+
+    text: str
+    stems: list[str]
+    unit: str
+
+    def names(self, shared_prefix: bool) -> list[frozenset[str]]:
+        """The sets of stems by which a sentence may speak of this key. A prefix that others share says nothing."""
+        return _names(self.text, shared_prefix)
+
+
+class Field(NamedTuple):
+    """One value under its key. `path` holds the keys and record names above it."""
+
+    path: str
+    path_stems: list[str]
+    key: Key
+    value: str
+
+
+class Switch(NamedTuple):
+    """A field that is on, off or (None) unknown, and the number of its line."""
+
+    line: int
+    key: Key
+    state: bool | None
+
+
+def switch(field: Field, line: int) -> Switch | None:
+    value = field.value.lower()
+    return Switch(line, field.key, _STATES[value]) if value in _STATES and field.key.stems else None
+
+
+def fields(data: object) -> Iterator[Field]:
+    """Every value in the data, in order."""
+    return _fields(data, "", [], _key(""))
+
+
+def _fields(data: object, path: str, path_stems: list[str], key: Key) -> Iterator[Field]:
+    if isinstance(data, Mapping) and data:
+        above = [part for part in (key.text, _label(data)) if part]
+        path = "".join([path, *(f"{part} / " for part in above)])[-LONGEST_PATH:]
+        path_stems = stems(path)
+        for name, value in data.items():
+            if isinstance(value, Mapping | list | tuple):
+                yield from _fields(value, path, path_stems, _key(str(name)))
+            else:
+                yield Field(path, path_stems, _key(str(name)), _written(value))
+    elif isinstance(data, list | tuple) and data:
+        for item in data:
+            yield from _fields(item, path, path_stems, key)
+    else:
+        yield Field(
+            path, path_stems, key, "none" if isinstance(data, Mapping | list | tuple) else _written(data)
+        )
+
+
+def _label(record: Mapping[object, object]) -> str:
+    """What a record is about: its name or title, or else its first short text."""
+    short = [
+        (key, value)
+        for key, value in record.items()
+        if isinstance(value, str) and len(value) <= LONGEST_LABEL
+    ]
+    named = (value for key, value in short if _NAMING_KEY.search(str(key)))
+    wordy = (value for _, value in short if value[:1].isalpha() and value.lower() not in _STATES)
+    return next(named, "") or next(wordy, "")
+
+
+def _written(value: object) -> str:
+    if value is None:
+        return "null"
+    return str(value).lower() if isinstance(value, bool) else str(value).strip()
+
+
+@lru_cache(4096)
+def _names(key: str, shared_prefix: bool) -> list[frozenset[str]]:
+    parts = words(key)
+    parts = parts[1:] if shared_prefix and len(parts) > 1 else parts
+    english = grammars()["en"]
+    telling = [word for word in map(stem, parts) if word not in english.function]
+    telling = [word for word in telling if word not in english.granting] or telling
+    names = [frozenset(telling), frozenset({stem("".join(parts))})]
+    if len(telling) > 1 and len(telling) < len(parts):
+        names.append(frozenset(telling[-1:]))  # "good for groups" is about groups
+    return [name for name in dict.fromkeys(names) if name]
+
+
+@lru_cache(4096)
+def _key(name: str) -> Key:
+    text = _WORD_BREAK.sub(" ", name[:LONGEST_PATH]).strip()
+    parts = words(text)
+    joined = [stem(first + second) for first, second in zip(parts, parts[1:], strict=False)]
+    unit = parts[-1] if len(parts) > 1 and unit_named(parts[-1]) else ""
+    return Key(text, [*map(stem, parts), *joined], unit)

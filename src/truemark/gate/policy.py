@@ -1,0 +1,176 @@
+"""Ordered rules over named scores: the one place where measurements become a decision."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from truemark.errors import did_you_mean
+from truemark.gate.reasons import explain
+from truemark.gate.verdict import SCORE_PLACES, Decision, FailureType, Flag, Measurements, NextAction, Verdict
+
+POLICY_VERSION = 1
+DEFAULT_POLICY_FILE = Path(__file__).parent / "data" / "policy.json"
+FLAGS = get_args(Flag)
+_COMPARISON = re.compile(r"(.+?) *(<|>=) *(0?\.\d+|0|1(?:\.0*)?)")
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """`score < bar` or, turned round, `score >= bar`. With no bar, `flag` or `not flag`."""
+
+    name: str
+    bar: float | None = None
+    turned: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if match := _COMPARISON.fullmatch(text.strip()):
+            return cls(match[1], float(match[3]), match[2] == ">=")
+        flag = text.strip().removeprefix("not ")
+        if flag not in FLAGS:
+            raise ValueError(
+                f"'{text}' is no condition.{did_you_mean(flag, FLAGS)} Write 'SCORE < BAR' or 'SCORE >= BAR' "
+                f"with a bar from 0 to 1, or one of: {', '.join(FLAGS)}."
+            )
+        return cls(flag, turned=flag != text.strip())
+
+    def holds(self, scores: Mapping[str, float], flags: frozenset[Flag]) -> bool:
+        if self.bar is None:
+            return (self.name in flags) != self.turned
+        return self.name in scores and (scores[self.name] < self.bar) != self.turned
+
+    def margin(self, scores: Mapping[str, float]) -> float:
+        """How far the score is from the bar, as a share of the room on its side. A flag is certain."""
+        if self.bar is None or self.name not in scores:
+            return 1.0
+        gap = scores[self.name] - self.bar
+        room = self.bar if gap < 0 else 1 - self.bar
+        return abs(gap) / room if room else 0.0
+
+    def __str__(self) -> str:
+        if self.bar is None:
+            return f"not {self.name}" if self.turned else self.name
+        bar = f"{self.bar:.10f}".rstrip("0").rstrip(".")
+        return f"{self.name} {'>=' if self.turned else '<'} {bar}"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """Applies when all of its conditions hold; with none, it always does."""
+
+    when: tuple[Condition, ...]
+    decision: Decision
+    failure_type: FailureType
+    next_action: NextAction
+
+
+_OTHERWISE = Rule((), "ACCEPT", "none", "serve")
+_SCORER_FAILED = Rule((Condition("scorer_failed"),), "REVIEW", "uncertain", "human_review")
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """The first rule that applies decides, and ACCEPT if none does. `weights` make the `overall` score."""
+
+    rules: tuple[Rule, ...]
+    weights: Mapping[str, float]
+
+    @staticmethod
+    @cache
+    def default() -> "Policy":
+        return Policy.from_dict(json.loads(DEFAULT_POLICY_FILE.read_text(encoding="utf-8")))
+
+    @staticmethod
+    def load(path: Path | str) -> "Policy":
+        """Read a YAML file such as `to_yaml` writes."""
+        from truemark.gate.policy_file import read_policy  # YAML and pydantic are slow to import
+
+        return Policy.from_dict(read_policy(Path(path), POLICY_VERSION, Condition.parse))
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        rules = (Rule(**rule | {"when": tuple(map(Condition.parse, rule["when"]))}) for rule in data["rules"])
+        return cls(tuple(rules), dict(data["weights"]))
+
+    def to_yaml(self) -> str:
+        lines = [f"version: {POLICY_VERSION}", "weights:  # of the overall score"]
+        lines += [f"  {json.dumps(name)}: {weight}" for name, weight in self.weights.items()]
+        lines.append("rules:  # the first whose conditions all hold decides")
+        for rule in self.rules:
+            lines.append(f"  - when: {json.dumps([str(condition) for condition in rule.when])}")
+            lines += [
+                f"    {key}: {getattr(rule, key)}" for key in ("decision", "failure_type", "next_action")
+            ]
+        return "\n".join(lines) + "\n"
+
+    __str__ = to_yaml
+
+    @property
+    def score_names(self) -> set[str]:
+        """The scores that this policy reads."""
+        compared = {each.name for rule in self.rules for each in rule.when if each.bar is not None}
+        return (compared | set(self.weights)) - {"overall"}
+
+    def accepting_from(self, attribution: float) -> "Policy":
+        """This policy with another least attribution for ACCEPT. Bars above the new one come down to it."""
+
+        def lowered(condition: Condition) -> Condition:
+            if condition.name != "attribution" or condition.turned or condition.bar is None:
+                return condition
+            return replace(condition, bar=min(condition.bar, attribution))
+
+        borderline = Rule((Condition("attribution", attribution),), "REVIEW", "uncertain", "human_review")
+        rules = [
+            replace(rule, when=tuple(map(lowered, rule.when)))
+            for rule in self.rules
+            if (rule.failure_type, [each.name for each in rule.when]) != ("uncertain", ["attribution"])
+        ]
+        accepts = next((at for at, rule in enumerate(rules) if rule.decision == "ACCEPT"), len(rules))
+        return replace(self, rules=(*rules[:accepts], borderline, *rules[accepts:]))
+
+    def decide(self, measured: Measurements) -> Verdict:
+        scores = {**measured.scores, "overall": self._overall(measured.scores)}
+        flags: frozenset[Flag] = measured.flags | {"scorer_failed"} if measured.failures else measured.flags
+        rule, confidence = self._first_rule(scores, flags)
+        if measured.failures and rule.decision == "ACCEPT":  # whatever an edited policy says
+            rule, confidence = _SCORER_FAILED, 1.0
+        causes = [(condition.name, condition.bar, condition.turned) for condition in rule.when]
+        return Verdict(
+            decision=rule.decision,
+            reason=explain(rule.decision, causes, measured, scores),
+            failure_type=rule.failure_type,
+            next_action=rule.next_action,
+            confidence=round(confidence, SCORE_PLACES),
+            scores=scores,
+            claims=measured.claims,
+            tier=measured.tier,
+        )
+
+    def _overall(self, scores: Mapping[str, float]) -> float:
+        weighed = [(weight, scores[name]) for name, weight in self.weights.items() if name in scores]
+        total = sum(weight for weight, _ in weighed)
+        return round(sum(weight * score for weight, score in weighed) / total, SCORE_PLACES) if total else 0.0
+
+    def _first_rule(self, scores: Mapping[str, float], flags: frozenset[Flag]) -> tuple[Rule, float]:
+        """The rule that applies, and the least change of scores that would decide otherwise."""
+        rules = (*self.rules, _OTHERWISE)
+        unmet = [[each for each in rule.when if not each.holds(scores, flags)] for rule in rules]
+        place = unmet.index([])
+        decision = rules[place].decision
+        to_apply = [
+            max([each.margin(scores) for each in conditions])
+            for rule, conditions in zip(rules[:place], unmet, strict=False)
+            if rule.decision != decision
+        ]
+        # The decision stands while any rule that gives it still applies.
+        to_lapse = []
+        for rule, conditions in zip(rules[place:], unmet[place:], strict=True):
+            if not conditions:
+                if rule.decision != decision:
+                    break
+                to_lapse.append(min([each.margin(scores) for each in rule.when], default=1.0))
+        return rules[place], min([*to_apply, max(to_lapse)])

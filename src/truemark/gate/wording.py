@@ -1,0 +1,46 @@
+"""The words that frame, hedge or decline an answer, in each language that the gate knows."""
+
+import tomllib
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+
+from truemark.text.grammar import UNKNOWN, Grammar, grammars
+from truemark.text.words import stems
+
+DATA = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """Sets of stems, described in `data/wording.toml`. `empty` words need no support from the context."""
+
+    grammar: Grammar
+    empty: frozenset[str]
+    framing: frozenset[str]
+    courtesy: frozenset[str]
+    source: frozenset[str]
+    telling: frozenset[str]
+    unstated: frozenset[str]
+    unknown: frozenset[str]
+    vague: frozenset[str]
+    asking: frozenset[str]
+    overview: frozenset[str]
+    roughly: frozenset[str]
+    yes: frozenset[str]
+    no: frozenset[str]
+    denying: frozenset[str]
+    reckoning: frozenset[str]
+
+
+@cache
+def _tables() -> dict[str, dict[str, str]]:
+    return tomllib.loads((DATA / "wording.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def wording_of(language: str) -> Wording:
+    table = _tables().get(language, {})
+    grammar = grammars().get(language, UNKNOWN)
+    kinds = {kind.name: frozenset(stems(table.get(kind.name, ""))) for kind in fields(Wording)[2:]}
+    return Wording(grammar, grammar.function | kinds["framing"], **kinds)
