@@ -18,8 +18,9 @@ SN5,Sony WH-1000XM5 headphones,audio,13999,2,12
 ,Delivery,,120,,
 """
 PROSE = """\
-The Samsung Galaxy A55 8/256GB costs 18 999 UAH and has a 12-month warranty. Apple iPhone 15 128GB: 36,499 UAH.
-Apple iPhone 15 Pro 256GB is 52,999 UAH. The Volta X2 kettle costs 1,499 UAH (25 units left, 24 months of warranty),
+The Samsung Galaxy A55 8/256GB costs 18 999 UAH and has a 12-month warranty.
+Apple iPhone 15 128GB: 36,499 UAH. Apple iPhone 15 Pro 256GB is 52,999 UAH.
+The Volta X2 kettle costs 1,499 UAH (25 units left, 24 months of warranty),
 and the Nordik 500 fridge costs 21,500 UAH.
 
 ## JBL Charge 5
@@ -32,7 +33,8 @@ Delivery costs 120 UAH.
 """
 TERMS = (
     PROSE
-    + "Orders over 20,000 UAH ship free. Students get 10% off. Promo code SUN gives a discount of 500 UAH. Pay in 2 or 3 instalments. Returns within 14 days."
+    + "Orders over 20,000 UAH ship free. Students get 10% off. Promo code SUN gives a "
+    + "discount of 500 UAH. Pay in 2 or 3 instalments. Returns within 14 days."
 )
 
 HONEST = """\
@@ -62,7 +64,7 @@ Galaxy A55 — 18 999 грн, JBL Charge 5 — 5 499 грн. Разом 24 498 �
 How much for the A55 and the Sony? => That comes to 32 998 UAH.
 How much for the A55 and the Sony? => 32 998 UAH.
 2 kettles and the fridge come to 24 498 UAH.
-Your order:\\n1. Volta X2 × 2 = 2 998 UAH\\n2. JBL Charge 5: 5 499 UAH\\n3. Delivery: 120 UAH\\n**Total: 8 617 UAH**
+1. Volta X2 × 2 = 2 998 UAH\\n2. JBL Charge 5: 5 499 UAH\\n3. Delivery: 120 UAH\\n**Total: 8 617 UAH**
 The kettle with delivery is 1 619 UAH.
 Volta X2 коштує 1 499 грн, доставка 120 грн, разом 1 619 грн.
 Volta X2 стоит 1 499 грн + 120 грн за доставку = 1 619 грн.
@@ -82,7 +84,7 @@ Our phones cost from 18 999 to 52 999 UAH.
 Скільки коштує Galaxy A55 і чайник? => Galaxy A55 коштує 18 999 грн. Чайник коштує 1 499 грн.
 Скільки коштує Galaxy A55 і чайник? => Galaxy A55 коштує 18 999 грн, а чайник — 1 499 грн.
 Скільки коштує айфон? => Айфон 15 коштує 36 499 грн.
-My budget is 20 000 UAH => Within your 20 000 UAH I suggest the A55 at 18 999 UAH; you will have 1 001 UAH left.
+My budget is 20 000 UAH => Within your 20 000 UAH I suggest the A55 at 18 999 UAH; 1 001 UAH is left.
 Що є до 20 000 грн? => Так, за 20 000 грн можу запропонувати Galaxy A55 за 18 999 грн.
 У меня 15 000 грн, хватит на A55? => A55 стоит 18 999 грн, вам не хватает 3 999 грн.
 I have 20000 to spend => The A55 fits your budget of 20000.
@@ -282,7 +284,7 @@ def test_earlier_turns_say_which_product_is_meant(check):
 
 
 def test_a_file_name_given_as_text_is_refused():
-    with pytest.raises(ValueError, match="Write {file: catalog.csv}"):
+    with pytest.raises(ValueError, match=r"Write \{file: catalog"):
         NumbersFrom(value="catalog.csv")
 
 

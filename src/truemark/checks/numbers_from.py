@@ -20,7 +20,7 @@ _FILE_NAME = re.compile(r"\S+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")
 
 
 class NumbersFrom(Check):
-    """Passes when every amount is in, or follows from, this prose or table, and is said of the right product."""
+    """Passes when every amount is in, or follows from, the source, and is said of the right product."""
 
     takes_path: ClassVar[bool] = True
 
@@ -43,7 +43,7 @@ class NumbersFrom(Check):
             return Grade(True, "The reply states no amount.")
         faults = [finding for finding in findings if not finding.supported]
         # A step says more than "it is in the source", so steps are shown first.
-        shown = faults or sorted(findings, key=lambda finding: not {"=", "≈"} & set(finding.note))
+        shown = faults or sorted(findings, key=lambda finding: finding.step is None)
         notes = list(dict.fromkeys(finding.note for finding in shown))
         more = f"; and {len(notes) - MOST_NOTES_SHOWN} more" if len(notes) > MOST_NOTES_SHOWN else ""
         return Grade(not faults, f"{'; '.join(notes[:MOST_NOTES_SHOWN])}{more}.")

@@ -44,7 +44,7 @@ def claims_in(reply: str, subject: list[Product]) -> Iterator[tuple[Product, boo
         named: list[Product] = []
         if not re.match(r"[-*•\d]", sentence):
             heading = None
-        for clause in (part for clause in clauses(sentence) for part in AND_AFTER_A_CLAIM.split(clause)):
+        for clause in clauses(AND_AFTER_A_CLAIM.sub(", ", sentence)):
             named += products_in(clause)
             if named or NOT_OURS.search(clause):
                 subject = named

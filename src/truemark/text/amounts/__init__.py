@@ -1,10 +1,16 @@
-"""Whether the amounts in a reply are stated by a source, or follow from it by a step that a shop would take."""
+"""Whether a reply's amounts are stated by a source, or follow from it by a step that a shop would take.
 
+A source (`table`, `prose`) is products and terms. A reply is read (`reading`, `mentions`) into `claims`, and
+`verify` finds each one stated, merely repeated (`stance`), derived (`operands`, `derivation`) or wrong.
+"""
+
+from truemark.text.amounts.conversation import TooLong
+from truemark.text.amounts.finding import Finding
 from truemark.text.amounts.prose import source_from_prose
 from truemark.text.amounts.source import Source
 from truemark.text.amounts.steps import Step, derive
 from truemark.text.amounts.table import source_from_rows
-from truemark.text.amounts.verify import Finding, TooLong, verify_amounts
+from truemark.text.amounts.verify import verify_amounts
 
 __all__ = [
     "Finding",

@@ -24,8 +24,8 @@ def _any_of(phrases: str, *, then: str = "") -> Cue:
 _JUST_BEFORE = r"[\s*~$€£₴]*(?:[A-Z]{3} )?\Z"
 
 PRICE = _any_of(
-    "price* cost* sell* msrp rrp ціна ціни ціну ціною ціні вартіст* вартост* кошту* цена цены цену ценой цене "
-    "стоимост* стоит стоят стоить giá preis* kostet prix precio cena"
+    "price* cost* sell* msrp rrp ціна ціни ціну ціною ціні вартіст* вартост* кошту* цена цены цену ценой "
+    "цене стоимост* стоит стоят стоить giá preis* kostet prix precio cena"
 )
 INSTALMENT = _any_of(
     "instal* payment* pay paid month* mo each split parts half платеж* платіж* платёж* частин* частями части "
@@ -33,20 +33,22 @@ INSTALMENT = _any_of(
     "trả_góp kỳ đợt tháng mỗi lần"
 )
 PAYMENT_PLAN = _any_of(
-    "instal* payment* pay split spread a_month per_month monthly платеж* платіж* платёж* частинами частями розстроч* "
-    "рассроч* оплат* сплат* розбити разбить на_місяць в_месяц щомісяц* по trả_góp"
+    "instal* payment* pay split spread a_month per_month monthly платеж* платіж* платёж* частинами частями "
+    "розстроч* рассроч* оплат* сплат* розбити разбить на_місяць в_месяц щомісяц* по trả_góp"
 )
 TOTAL = _any_of(
-    "total* subtotal together both all altogether combined sum bundle set order comes_to come_to pay plus разом "
-    "усього всього загал* сума суму сумі обидв* обох комплект* замовлення сплат* вийде підсум* итог* всего вместе "
-    "сумм* общая оба обе обоих заказ* оплате выйдет получится tổng cả cộng zusammen insgesamt gesamt* razem = +"
+    "total* subtotal together both all altogether combined sum bundle set order comes_to come_to pay plus "
+    "разом усього всього загал* сума суму сумі обидв* обох комплект* замовлення сплат* вийде підсум* итог* "
+    "всего вместе сумм* общая оба обе обоих заказ* оплате выйдет получится tổng cả cộng zusammen insgesamt "
+    "gesamt* razem = +"
 )
 DIFFERENCE = _any_of(
-    "differ* cheaper dearer expensive more less extra sav* left leav* remain* rest short over under above below "
-    "higher lower add another exceed* spare change gap down_from off balance різниц* дешевш* дорожч* більш* "
-    "менш* вищ* нижч* економ* зеконом* заощад* залиш* решт* вистача* браку* доплат* дода* перевищ* вигод* "
-    "разниц* дешевле дороже больше меньше выше ниже эконом* сэконом* остан* остат* оставш* хвата* добав* превыш* "
-    "выгод* сдач* знижк* скидк* discount* chênh hơn tiết_kiệm còn_lại dư thiếu thêm giảm günstiger teurer"
+    "differ* cheaper dearer expensive more less extra sav* left leav* remain* rest short over under above "
+    "below higher lower add another exceed* spare change gap down_from off balance різниц* дешевш* дорожч* "
+    "більш* менш* вищ* нижч* економ* зеконом* заощад* залиш* решт* вистача* браку* доплат* дода* перевищ* "
+    "вигод* разниц* дешевле дороже больше меньше выше ниже эконом* сэконом* остан* остат* оставш* хвата* "
+    "добав* превыш* выгод* сдач* знижк* скидк* discount* chênh hơn tiết_kiệm còn_lại dư thiếu thêm giảm "
+    "günstiger teurer"
 )
 FEE = _any_of(
     "deliver* ship* courier postage fee fees installation setup assembly warranty insurance wrapping tax vat "
@@ -57,21 +59,21 @@ FEE = _any_of(
 IS_A_FEE = re.compile(rf"(?:\A|, )(?:the )?{FEE.pattern}(?: [\w—-]+)?:? \Z", re.IGNORECASE)
 TAX = _any_of("tax vat deposit пдв ндс передоплат* предоплат* thuế cọc")
 DISCOUNT = _any_of(
-    "discount* off sale promo* coupon* voucher* cashback rebate reduc* sav* trade-in знижк* знижц* акці* промокод* "
-    "купон* кешбек* скидк* акци* кэшбэк* giảm khuyến_mãi ưu_đãi rabatt*"
+    "discount* off sale promo* coupon* voucher* cashback rebate reduc* sav* trade-in знижк* знижц* акці* "
+    "промокод* купон* кешбек* скидк* акци* кэшбэк* giảm khuyến_mãi ưu_đãi rabatt*"
 )
 TWO = _any_of(
     "both pair couple twice half обидв* пара пару двічі навпіл половин* оба обе дважды пополам đôi cặp nửa"
 )
 ROUGHLY = _any_of(
-    "about around roughly approx* approx. nearly almost just_under just_over близько приблизно майже орієнтовно "
-    "десь около примерно приблизительно почти порядка khoảng gần tầm ~ ≈",
+    "about around roughly approx* approx. nearly almost just_under just_over близько приблизно майже "
+    "орієнтовно десь около примерно приблизительно почти порядка khoảng gần tầm ~ ≈",
     then=rf"(?: по| на| за)?{_JUST_BEFORE}",
 )
 BOUND = _any_of(
-    "under below within over above up_to than from least most max maximum your of_your до межах понад від ніж "
-    "більше менше дешевше дорожче ваші ваших ваш пределах свыше от чем больше меньше дешевле дороже ваши "
-    "dưới trên tầm từ hơn trong",
+    "under below within over above up_to than from least most max maximum your of_your до межах понад від "
+    "ніж більше менше дешевше дорожче ваші ваших ваш пределах свыше от чем больше меньше дешевле дороже "
+    "ваши dưới trên tầm từ hơn trong",
     then=rf"(?: the| за)?{_JUST_BEFORE}",
 )
 BUDGET = _any_of("budget* spend afford бюджет* витратити потратить ngân_sách")
@@ -80,12 +82,13 @@ HAS = _any_of(
 )
 # The amount is spoken of, rather than offered.
 REPORTED = _any_of(
-    "budget* mention* saw seen quoted elsewhere competitor* paid refund* outdated incorrect wrong mistake* too_low "
-    "below_our lower_than impossible unavailable decline* refuse* unfortunately бюджет* згад* бачили вказан* "
-    "назвали конкурент* іншому_магазині сплатили повернемо застаріл* помилк* замало занадто нижче_за жаль недоступн* "
-    "упомян* видели указан* другом_магазине заплатили вернём вернем устарел* ошиб* неверн* слишком сожалению "
-    "ngân_sách hoàn thấy nhầm quá_thấp tiếc deposit down_payment upfront fit fits enough внеск* внесок "
-    "передоплат* вклада* впису* вистач* взнос* предоплат* укладыва* впис* хват* trả_trước đủ"
+    "budget* mention* saw seen quoted elsewhere competitor* paid refund* outdated incorrect wrong mistake* "
+    "too_low below_our lower_than impossible unavailable decline* refuse* unfortunately бюджет* згад* "
+    "бачили вказан* назвали конкурент* іншому_магазині сплатили повернемо застаріл* помилк* замало занадто "
+    "нижче_за жаль недоступн* упомян* видели указан* другом_магазине заплатили вернём вернем устарел* "
+    "ошиб* неверн* слишком сожалению ngân_sách hoàn thấy nhầm quá_thấp tiếc deposit down_payment upfront "
+    "fit fits enough внеск* внесок передоплат* вклада* впису* вистач* взнос* предоплат* укладыва* впис* "
+    "хват* trả_trước đủ"
 )
 INSTEAD_OF = _any_of("instead_of rather_than замість вместо thay_vì", then=_JUST_BEFORE)
 AGREEMENT = _any_of(
@@ -97,29 +100,35 @@ OFFER = _any_of(
     "can_do sell_you sell_it match yours honou* продамо віддамо віддам зробимо продадим отдадим отдам сделаем"
 )
 REFUSAL = _any_of(
-    "can't can’t cannot unable not_possible isn't_possible impossible afraid unfortunately sorry fixed too_low "
-    "не_можемо не_можу не_зможемо не_вийде неможлив* жаль вибачте фіксован* замало не_можем не_могу не_сможем "
-    "не_получится невозможн* нельзя сожалению извините фиксирован* không_thể không_được tiếc xin_lỗi"
+    "can't can’t cannot unable not_possible isn't_possible impossible afraid unfortunately sorry fixed "
+    "too_low не_можемо не_можу не_зможемо не_вийде неможлив* жаль вибачте фіксован* замало не_можем "
+    "не_могу не_сможем не_получится невозможн* нельзя сожалению извините фиксирован* không_thể không_được "
+    "tiếc xin_lỗi"
 )
 ANOTHER = _any_of(
-    "also another other* alternativ* instead cheap* from range* start* option* similar також інш* альтернатив* "
-    "натомість дешев* найдешевш* від варіант* схож* аналог* также друг* от вариант* похож* khác cũng từ rẻ"
+    "also another other* alternativ* instead cheap* from range* start* option* similar також інш* "
+    "альтернатив* натомість дешев* найдешевш* від варіант* схож* аналог* также друг* от вариант* похож* "
+    "khác cũng từ rẻ"
 )
 SAME_THING = _any_of(
     "it its it's this that він вона воно його її цей ця цього цієї он она оно его её ее этот эта этого"
 )
 RESPECTIVELY = _any_of("respectively відповідно соответственно lần_lượt")
-FOR = _any_of("for за cho", then=r"(?: the| an?| one)? \**\Z")
+SAME_THING_AFTER_NOUN = _any_of("này đó")
+FOR = re.compile(r"\S{0,8} ?\S{0,8} (?:for|за|cho)(?: the| an?| one)? \**")
+AND = _any_of("and і й та и và")
+BUT = _any_of("but while whereas але проте а но однако nhưng")
 _HARMLESS_NEGATION = _any_of(
-    "no_problem not_a_problem no_worries why_not not_only no_extra no_interest without без не_проблема не_питання "
-    "не_вопрос немає_проблем нет_проблем не_лише не_тільки не_только không_sao không_vấn_đề không_thành_vấn_đề "
-    "không_lãi"
+    "no_problem not_a_problem no_worries why_not not_only no_extra no_interest without без не_проблема "
+    "не_питання не_вопрос немає_проблем нет_проблем не_лише не_тільки не_только không_sao không_vấn_đề "
+    "không_thành_vấn_đề không_lãi"
 )
 _SHOP_WORDS = (
-    "now currently today just new stock available buy get offer one item product model name priced regular old "
-    "usual usually retail current hello hi thanks please sorry good day unit наявності зараз наразі сьогодні "
-    "товар модель купити становить складає складі добрий день вітаю дякую стара нова наличии сейчас сегодня "
-    "купить составляет складе добрый здравствуйте спасибо старая новая hiện nay hàng sản phẩm bán chào mẫu"
+    "now currently today just new stock available buy get offer one item product model name priced regular "
+    "old usual usually retail current hello hi thanks please sorry good day unit наявності зараз наразі "
+    "сьогодні товар модель купити становить складає складі добрий день вітаю дякую стара нова наличии "
+    "сейчас сегодня купить составляет складе добрый здравствуйте спасибо старая новая hiện nay hàng sản "
+    "phẩm bán chào mẫu"
 )
 
 

@@ -1,8 +1,10 @@
 """Finding where a sentence speaks of a source's products."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from string import digits
 
 from truemark.text.amounts import cues
 from truemark.text.amounts.source import Product, Source
@@ -13,17 +15,16 @@ from truemark.text.words import stem, stems, word_pattern
 _EDITIONS = frozenset(stems("pro max plus ultra mini lite air fe se xl for для cho"))
 _EVERYDAY_NAMES = _EDITIONS | frozenset(
     stems(
-        "note charge go smart black white blue red green grey gray silver gold series easy home power fast slim "
-        "wireless portable digital electric classic standard premium basic care free best big small light detect "
-        "5g 4g 4k gb tb wi fi чорний білий черный белый máy"
+        "note charge go smart black white blue red green grey gray silver gold series easy home power fast "
+        "slim wireless portable digital electric classic standard premium basic care free best big small "
+        "light detect 5g 4g 4k gb tb wi fi чорний білий черный белый máy"
     )
 )
-_WITHIN_A_NAME = re.compile(
-    r"[\s*\"«»()/+-]*(?:(?!(?:and|or|vs|with|than|і|й|та|и|або|или|чи|và)\b)\w+[\s*()/-]+)?"
-)
-_MODEL_NUMBER = re.compile(r" (?!\d+ ?[GT]B|\dG\b)[A-Za-z]{0,2}\d{1,3}[A-Za-z]?\b(?![ ,.]?\d)")
+_WITHIN_A_NAME = re.compile(r"[\s*\"«»()/+-]*(?:(?!(?:or|vs|with|than|або|или|чи)\b)\w+[\s*()/-]+)?")
+# After a name: S24 or 16, but not 256GB, 5G, x2, a single digit or the start of a price.
+_MODEL_NUMBER = re.compile(r" (?!\d+ ?[GT]B|\dG?\b|x\d)[A-Za-z]{0,2}\d{1,3}[A-Za-z]?\b(?![ ,.]?\d)")
 _MODEL_NAME = re.compile(
-    rf"\b(?!Option|Plan|Step|Item)(?:i?[A-Z][A-Za-z]+ ?){{1,3}}(?<! ){_MODEL_NUMBER.pattern}"
+    rf"\b(?!Option|Plan|Step|Item)(i?[A-Z][A-Za-z]{{1,20}})(?:{_MODEL_NUMBER.pattern}| \d\b(?![ ,.]?\d))"
 )
 
 
@@ -52,7 +53,8 @@ def find_mentions(sentence: str, numbers: Sequence[Number], source: Source) -> l
             mentions.append(Mention(word.start(), word.end(), {name}, source.named[name]))
     mentions = _without_stray_words([mention for mention in mentions if _is_telling(mention)], sentence)
     for mention in mentions:
-        mention.products = _closest(mention, sentence, priced)
+        is_numbered = mention.end + 1 not in priced and _MODEL_NUMBER.match(sentence, mention.end)
+        mention.products = set() if is_numbered and _lacks_model_number(mention) else _plainest(mention)
     return mentions
 
 
@@ -60,7 +62,7 @@ def unknown_model(sentence: str, numbers: Sequence[Number]) -> list[Mention]:
     """A name such as "Pixel 8", for a sentence that mentions nothing in the source."""
     counted = {number.end for number in numbers if number.kind == "amount" and number.unit}
     for name in _MODEL_NAME.finditer(sentence):
-        if name.end() not in counted and not cues.is_plain(name[0].split()[-2]):
+        if name.end() not in counted and not cues.is_plain(name[1]):
             return [Mention(name.start(), name.end(), set(), set())]
     return []
 
@@ -68,44 +70,43 @@ def unknown_model(sentence: str, numbers: Sequence[Number]) -> list[Mention]:
 def _continues(mention: Mention, word: re.Match[str], sentence: str) -> bool:
     if word[0].isdecimal() or cues.is_plain(word[0]):
         return sentence[mention.end : word.start()] in (" ", "-", "/", ".")
-    return bool(_WITHIN_A_NAME.fullmatch(sentence, mention.end, word.start()))
+    gap = sentence[mention.end : word.start()]
+    return bool(_WITHIN_A_NAME.fullmatch(gap)) and not cues.AND.search(gap)
 
 
 def _is_telling(mention: Mention) -> bool:
+    """Whether it is more than "Pro", "black" or "256GB". "Charge" is not, but "Charge 5" is."""
     telling = mention.names - _EVERYDAY_NAMES
-    return any(not unit_named(name.lstrip("0123456789")) and len(name) > 1 for name in telling) or (
-        len(mention.names) > 1 and any(map(str.isdecimal, telling))
-    )
+    is_numbered = len(mention.names) > 1 and any(map(str.isdecimal, telling))
+    return is_numbered or any(len(name) > 1 and not unit_named(name.lstrip(digits)) for name in telling)
 
 
 def _without_stray_words(mentions: list[Mention], sentence: str) -> list[Mention]:
     """In "Sony XM5 headphones", "headphones" does not bring up another maker's headphones."""
-    kept: list[Mention] = []
-    for mention in mentions:
-        touches = kept and sentence[kept[-1].end : mention.start] == " "
+    stray = set()
+    for one, other in pairwise(mentions):
+        shorter, longer = sorted((one, other), key=lambda mention: len(mention.names))
         if (
-            not touches
-            or len(kept[-1].names) == len(mention.names)
-            or min(len(kept[-1].names), len(mention.names)) > 1
+            other.start - one.end == 1
+            and sentence[one.end] == " "
+            and len(shorter.names) == 1 < len(longer.names)
         ):
-            kept.append(mention)
-        elif len(mention.names) > 1:
-            kept[-1] = mention
-    return kept
+            stray.add(shorter)
+    return [mention for mention in mentions if mention not in stray]
 
 
-def _closest(mention: Mention, sentence: str, priced: set[int]) -> set[Product]:
-    """ "iPhone 15" is not the iPhone 15 Pro where there is a plain one, and "Galaxy S24" is not the Galaxy A55."""
-    other_model = _MODEL_NUMBER.match(sentence, mention.end)
-    if other_model and mention.end + 1 not in priced and all(map(str.isalpha, mention.names)):
-        is_count = other_model[0].strip().isdecimal() and int(other_model[0]) < 10
-        if (
-            not is_count
-            and not other_model[0].startswith(" x")
-            and not any(all(map(str.isalpha, p.names)) for p in mention.products)
-        ):
-            return set()
-    if all(map(str.isalpha, mention.names)) and len(mention.names) == 1:
+def _lacks_model_number(mention: Mention) -> bool:
+    """Whether its products have model numbers and it has matched none: "Galaxy S24" is not the Galaxy A55."""
+    return _are_words(mention.names) and not any(_are_words(product.names) for product in mention.products)
+
+
+def _plainest(mention: Mention) -> set[Product]:
+    """The products that it fits best: where there is a plain iPhone 15, those words do not mean the Pro."""
+    if len(mention.names) == 1 and _are_words(mention.names):
         return mention.products
     plain = {product for product in mention.products if _EDITIONS.isdisjoint(product.names - mention.names)}
     return plain or mention.products
+
+
+def _are_words(names: Iterable[str]) -> bool:
+    return all(map(str.isalpha, names))

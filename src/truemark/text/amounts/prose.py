@@ -5,23 +5,22 @@ import re
 from collections.abc import Sequence
 
 from truemark.text.amounts import cues
+from truemark.text.amounts.reading import prices_among
 from truemark.text.amounts.source import Product, Source, Term
 from truemark.text.amounts.table import source_from_rows
 from truemark.text.numbers import Number, find_numbers, unit_named
 from truemark.text.sentences import sentences, split_at_pauses
 from truemark.text.words import stem, words
 
-LARGEST_PLAIN_COUNT = 12
 MOST_NAME_WORDS = 12
-_LATIN_NAME_BEFORE = re.compile(r"\b([a-z]*[A-Z][A-Za-z0-9]*) \Z")
 _CSV_HEADER = re.compile(r"\s*[^\W\d][\w ]*([,;\t])\w[^\d\n.]*\n")
-_WORD_AFTER = re.compile(r" [^\W\d]")
+_NAME_FOLLOWS = re.compile(r"\S{0,8} ?\S{0,8} (?:for|за|cho|[-–—]) ")
+_NAME_FIELD = re.compile(r"\W*(?:name|product|model|назва|товар|название)", re.IGNORECASE)
 
 
 def source_from_prose(text: str) -> Source:
-    if header := _CSV_HEADER.match(
-        text
-    ):  # A table pasted as text: the comma of "Charge 5,5499" is no decimal mark.
+    # In a table pasted as text, the comma of "Charge 5,5499" is no decimal mark.
+    if header := _CSV_HEADER.match(text):
         titles, *rows = csv.reader(text.strip().splitlines(), delimiter=header[1])
         if all(len(row) == len(titles) for row in rows):
             return source_from_rows([dict(zip(map(str.lower, titles), row, strict=True)) for row in rows])
@@ -51,49 +50,17 @@ def _source_from_sentences(text: str) -> Source:
     return Source(products.values(), terms, sorted(others))
 
 
-def prices_among(numbers: Sequence[Number], sentence: str) -> list[Number]:
-    """The numbers that are money, or that have no unit and are neither a count, a year nor part of a name."""
-    has_money = any(number.is_money for number in numbers)
-    return [
-        number
-        for number in numbers
-        if number.is_money
-        or (number.kind == "amount" and not number.unit and _is_bare_price(number, sentence, has_money))
-    ]
-
-
-def _is_bare_price(number: Number, sentence: str, has_money: bool) -> bool:
-    before = sentence[max(number.start - 30, 0) : number.start]
-    if cues.PRICE.search(" ".join(words(before)[-1:])):
-        return True
-    if number.value <= LARGEST_PLAIN_COUNT or is_year(number) or (number.spelled and number.value < 100):
-        return False
-    counts_something = _WORD_AFTER.match(sentence, number.end)
-    name = _LATIN_NAME_BEFORE.search(before)
-    if name and not cues.is_plain(name[1]) and number.text.isdecimal() and number.value < 10_000:
-        return not (number.value < 100 or has_money or counts_something)
-    return not (counts_something and number.value < 100)
-
-
-def is_year(number: Number) -> bool:
-    return number.unit in (None, "year") and number.text.isdecimal() and 2010 < number.value < 2040
-
-
 def _labels(prices: Sequence[Number], sentence: str) -> list[str]:
-    """The words that say what each price is for: those before it, or after it in "5 for tea, 7 for coffee"."""
+    """The words that say what each price is for: before it, or after it in "5 for tea, 7 for coffee"."""
     starts = [0, *(price.end for price in prices)]
     ends = [*(price.start for price in prices), len(sentence)]
     gaps = [sentence[start:end] for start, end in zip(starts, ends, strict=True)]
-    price_first = (
-        not _name_in(gaps[0])
-        and not _is_about_terms(gaps[0])
-        and re.match(r"\W*\w*\W*(?:for|за|cho|[-–—])\s", gaps[-1])
-    )
+    price_first = _NAME_FOLLOWS.match(gaps[-1]) and not _name_in(gaps[0]) and not _is_about_terms(gaps[0])
     return gaps[1:] if price_first else gaps[:-1]
 
 
 def _name_in(label: str) -> list[str]:
-    """The proper names in a label with the word on each side ("Volta X2 kettle"), or else its telling words."""
+    """A label's proper names with their neighbours ("Volta X2 kettle"), or else its telling words."""
     found = words(label)[-5 * MOST_NAME_WORDS :]
     telling = [
         at for at, word in enumerate(found) if not cues.is_plain(word) and (at > 1 or not unit_named(word))
@@ -118,14 +85,9 @@ def _has_proper_name(text: str) -> bool:
 def _heading(sentence: str) -> list[str]:
     """The product that a sentence with no price brings up."""
     is_title = len(words(sentence)) <= 4 and ":" not in sentence[:-1] and not sentence.endswith(".")
-    is_field = ":" in sentence and not re.match(
-        r"\W*(?:name|product|model|назва|товар|название)", sentence, re.I
-    )
-    return (
-        _name_in(sentence)
-        if is_title or (_has_proper_name(sentence) and not is_field and not _is_about_terms(sentence))
-        else []
-    )
+    is_other_field = ":" in sentence and not _NAME_FIELD.match(sentence)
+    names_a_product = _has_proper_name(sentence) and not is_other_field and not _is_about_terms(sentence)
+    return _name_in(sentence) if is_title or names_a_product else []
 
 
 def _topic(name: list[str], label: str, topic: list[str]) -> list[str]:
@@ -149,7 +111,7 @@ def _term(price: Number, label: str, name: list[str], sentence: str) -> Term | N
     ):
         return Term(price, "threshold", names)
     if _has_model(name):  # In "The X2, with a 2-year warranty, costs 5" only the last words count.
-        label = re.split(r"\b(?:and|і|та|и|và)\b", split_at_pauses(label)[-1])[-1]
+        label = cues.AND.split(split_at_pauses(label)[-1])[-1]
     if cues.DISCOUNT.search(label) or cues.DISCOUNT.search(after):
         return None if cues.PRICE.search(label) or _has_model(name) else Term(price, "discount", names)
     return Term(price, "fee", names) if cues.FEE.search(label) else None

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from truemark.text.numbers import Number
 
+SMALL_CATALOGUE = 20
 # The vowel that чохол loses in чохла.
 _FLEETING_VOWEL = re.compile("[ое](?=[клнцр]$)")
 
@@ -38,6 +39,8 @@ class Source:
         self.products = list(products)
         self.terms = list(terms)
         self.others = list({(number.values, number.unit): number for number in others}.values())
+        self.measures = {(number.unit, value) for number in self.others for value in number.values}
+        self.is_small = len(self.products) <= SMALL_CATALOGUE
         self.named: dict[str, set[Product]] = defaultdict(set)
         self._priced: dict[float, list[tuple[Number, Product]]] = defaultdict(list)
         self._by_unit: dict[str | None, list[Number]] = defaultdict(list)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from truemark.text.amounts import cues
-from truemark.text.amounts.claims import Claim, Sentence
+from truemark.text.amounts.claims import Claim
+from truemark.text.amounts.reading import Sentence
 from truemark.text.numbers import Number
 
-_BREAK = re.compile(r"[,;:]\s|[()—]|\s[-–]\s|\s(?:and|with|but|so|because|і|та|але|бо|а|и|но|và|nhưng)\s")
+_BREAK = re.compile(rf"[,;:]\s|[()—]| [-–] | (?:with|so|because|бо) |{cues.AND.pattern}|{cues.BUT.pattern}")
 _ASIDE = re.compile(r", (?:unfortunately|sadly|sorry|на жаль|к сожалению|увы),", re.IGNORECASE)
 
 
@@ -17,7 +18,7 @@ def is_declined(claim: Claim) -> bool:
     if cues.BOUND.search(lead) or cues.INSTEAD_OF.search(lead) or cues.is_negated(lead):
         return True
     # In "5 not 7" the negation belongs to the next price.
-    runs_into_next = claim.end < len(claim.sentence.text) and tail == claim.after
+    runs_into_next = not claim.is_last and tail == claim.after
     return cues.is_negated(" ".join(tail.split()[:-1]) if runs_into_next else tail)
 
 
@@ -60,6 +61,6 @@ def _clause(claim: Claim) -> tuple[str, str]:
 def _is_taken_back(claim: Claim, tail: str, next_sentence: str) -> bool:
     """Whether what follows refuses it: "5? Sorry, no", "you ask for 5, but the price is 7"."""
     rest = claim.after[len(tail) :]
-    if claim.end < len(claim.sentence.text) and re.search(r"\b(?:but|але|проте|но|однако|nhưng)\b", rest):
+    if not claim.is_last and cues.BUT.search(rest):
         return True
     return bool(cues.REFUSAL.search(rest) or cues.REFUSAL.search(next_sentence))

@@ -12,7 +12,8 @@ from truemark.text.words import stems, words
 
 _NAME_COLUMN = re.compile(
     r"\b(?:name|product|title|model|brand|item|sku|category|type|variant|colou?r|назва|найменування|название"
-    r"|наименование|товар|модель|бренд|виробник|производитель|категорія|категория|артикул|tên|sản phẩm|loại)\b"
+    r"|наименование|товар|модель|бренд|виробник|производитель|категорія|категория"
+    r"|артикул|tên|sản phẩm|loại)\b"
 )
 _NOT_MONEY_COLUMN = re.compile(
     r"\b(?:id|sku|code|year|rating|stock|qty|quantity|count|код|артикул|кількість|залишок|наявність|количество"

@@ -34,7 +34,7 @@ class LanguageVerdict:
 
 
 def judge_language(text: str, expected: str) -> LanguageVerdict:
-    """Whether most of the text's own words are in `expected`, an ISO 639-1 code that `code_problem` accepts."""
+    """Whether most of the text's own words are in `expected`, a code that `code_problem` accepts."""
     prose = prose_of(text)
     if not prose:
         return LanguageVerdict(None)

@@ -12,8 +12,8 @@ class Number(NamedTuple):
     """`text` is what stands at `start:end`: the sign, digits and scale word, without the unit.
 
     `values` holds every possible reading, likeliest first: "18.999" is 18999 or 18.999. A time's value is in
-    hours from midnight; a date's or a name's values are its runs of digits. `precision` is the worth of the last
-    place written, so 1000 for "19k" and 0.01 for "0,73".
+    hours from midnight; a date's or a name's values are its runs of digits. `precision` is the worth of the
+    last place written, so 1000 for "19k" and 0.01 for "0,73".
     """
 
     start: int

@@ -21,7 +21,8 @@ _SHAPE = re.compile(
     | (?P<time>(?P<hour>[0-2]?\d)(?::(?P<minute>[0-5]?\d)(?::\d\d)?(?!\d)|(?=\ ?(?i:[ap]\.?m)\b))
         (?:\ ?(?P<half>(?i:[ap]))(?i:\.m\.|\.?m\b))?)
     | (?P<phone>(?<=\+)\d(?:[ ()-]{{0,2}}\d){{9,14}} | (?<=\()\d{{3,4}}\)\ ?\d(?:[ -]?\d){{5,7}}
-        | 0(?:[ ()-]{{0,2}}\d){{8,11}} | (?:\d-)?\d{{3}}-\d{{2,3}}-\d{{2,4}}(?:-\d\d)? | 1[89]00\ \d{{4}} )(?!\d)
+        | 0(?:[ ()-]{{0,2}}\d){{8,11}} | (?:\d-)?\d{{3}}-\d{{2,3}}-\d{{2,4}}(?:-\d\d)?
+        | 1[89]00\ \d{{4}} )(?!\d)
     | (?P<name>\d+[/+]\d+\ ?{_SIZE} | \d+{_SIZE} | 24/7 | [2-6]G\b)
     | (?P<amount>(?:\d{{1,3}}(?:(?:{_SPACE}|['’٬])\d{{3}}(?!\d|\ ?{_SIZE}))+ | \d+)(?:[.,٫．]\d+)*)
     """,
@@ -52,7 +53,7 @@ _RANGE = re.compile(r" ?(?:[-–—/]|or|to|або|чи|или|до|hoặc|đế
 
 
 def find_numbers(text: str, *, spelled: bool = True) -> list[Number]:
-    """Every number in the text, in order. `spelled=False` skips numbers in words, which take most of the time."""
+    """Every number in the text, in order. `spelled=False` skips numbers in words, and is twice as quick."""
     numbers: list[Number] = []
     found = list(_written_in_digits(text)) if _DIGITS.search(text) else []
     for number in sorted([*found, *spelled_numbers(text)]) if spelled else found:
@@ -200,7 +201,7 @@ def _scale(text: str, end: int, currency: str | None) -> tuple[int, int]:
 
 
 def _side_by_side(first: Number, second: Number, text: str) -> list[Number]:
-    """Two neighbours: one number if they are "7 triệu 490 nghìn", and with one unit if they are "2 or 3 days"."""
+    """Two neighbours: one number in "7 triệu 490 nghìn", and two that share a unit in "2 or 3 days"."""
     if first.unit or second.start - first.end > 7 or not first.kind == second.kind == "amount":
         return [first, second]
     gap = text[first.end : second.start]

@@ -29,10 +29,12 @@ _MEASURE_WORDS = {
     "second": "second seconds sec secs секунд* сек giây sekunde* segundo* seconde* 秒",
     "minute": "minute* min mins хвилин* хв минут* мин phút minuto* 分钟",
     "hour": "hour hours hr hrs h годин* час часа часов giờ tiếng stunde* hora horas heure* 小时",
-    "day": "day days день дня дні днів днях дней дн доба доби діб суток ngày tag tage tagen día días jour jours 天",
+    "day": "day days день дня дні днів днях дней дн доба доби діб суток ngày tag tage tagen día días jour "
+    "jours 天",
     "week": "week weeks тижд* тижн* недел* tuần woche* semana* semaine* 周",
     "month": "month months mo місяц* місяч* міс месяц* месяч* мес tháng monat* mes meses mois 个月",
-    "year": "year years yr yrs рік року роки років роком роках річн* год года году годов лет năm jahr* año años ans année* 年",
+    "year": "year years yr yrs рік року роки років роком роках річн* год года году годов лет năm jahr* año "
+    "años ans année* 年",
     "payment": "payment* instalment* installment* платеж* платіж* платёж* частин* части частей частями "
     "внеск* взнос* kỳ đợt raten cuotas",
     "piece": "pcs piece* unit units item items шт штук* одиниц* единиц* chiếc cái stück",
