@@ -26,6 +26,8 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with its own store and with none of the developer's keys."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_BASE_URL", "_OIDC_TOKEN", "_ENDPOINT")) and not name.startswith("HF_"):
+        if name.endswith(("_API_KEY", "_BASE_URL", "_OIDC_TOKEN", "_ENDPOINT")) and not name.startswith(
+            "HF_"
+        ):
             monkeypatch.delenv(name)
     monkeypatch.delenv("TRUEMARK_STORE", raising=False)

@@ -1,0 +1,86 @@
+import asyncio
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+from support.cli import truemark, write_suite
+from support.model_server import ModelServer, refusal
+
+from truemark import run
+from truemark.cli import main
+
+
+def all_commands(group):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        yield from all_commands(command) if isinstance(command, click.Group) else [command]
+
+
+def test_each_help_has_an_example():
+    assert [command.name for command in all_commands(main) if "Example" not in command.help] == []
+
+
+def test_help_loads_nothing_heavy():
+    imported = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "truemark", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr
+    assert [name for name in ("pydantic", "sqlalchemy", "aiohttp", "rich", "numpy") if name in imported] == []
+
+
+def test_the_shop_example_runs_with_no_key_and_is_never_overwritten():
+    assert truemark("init", "shop", "my shop").code == 0
+    result = truemark("run", "my shop")
+    assert (result.code, result.err) == (0, "")
+    assert all(words in result.out for words in ("52/52", "49/52", "scripted"))
+    assert truemark("init", "shop", "my shop").code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [(["run", "absent"], "no suite at absent"), (["show"], "truemark run"), (["rnu"], "Did you mean")],
+)
+def test_bad_usage_exits_2_and_creates_nothing(arguments, words):
+    result = truemark(*arguments)
+    assert (result.code, result.out, words in result.err) == (2, "", True)
+    assert list(Path().iterdir()) == []
+
+
+def test_a_key_from_a_dotenv_file_is_sent_but_never_kept_or_shown():
+    key = "sk-test-0123456789abcdef"
+    Path(".env").write_text(f"LOCAL_KEY={key}\n")
+    with ModelServer(lambda call: refusal(401, f"Bad key: {call.headers['Authorization']}")) as server:
+        result = truemark("run", write_suite(cases=["hi"], targets=[server.target(api_key_env="LOCAL_KEY")]))
+    assert (result.code, server.calls[0].headers["Authorization"]) == (3, f"Bearer {key}")
+    assert key not in result.out + result.err + truemark("show", "--json").out
+    assert [p.name for p in Path().rglob("*") if p.is_file() and key.encode() in p.read_bytes()] == [".env"]
+
+
+def test_a_reply_cannot_drive_the_terminal_and_any_console_can_show_it():
+    reply = "Дякую \x1b[2J\x9b31m [bold]x[/bold]"
+    run(write_suite(cases=[{"input": "q", "reply": reply}], targets=["column:reply"]))
+    assert "Дякую \\x1b[2J\\x9b31m [bold]x[/bold]" in truemark("show").out
+    ascii_console = {"PYTHONIOENCODING": "ascii"}
+    assert "\\u0414" in truemark("show", env=ascii_console).out
+    assert truemark("show", "--json", env=ascii_console).json["trials"][0]["reply"]["text"] == reply
+
+
+def test_runs_lists_broken_runs_and_previews_as_such():
+    suite = write_suite(
+        cases=[{"id": "a", "reply": "ok"}, {"id": "b", "reply": ""}], targets=["column:reply"]
+    )
+    broken, preview = run(suite), run(suite, only={"id": "a"})
+    newest, oldest = truemark("runs").out.splitlines()[1:]
+    assert preview.run in newest and "(preview)" in newest and "1/1" in newest
+    assert broken.run in oldest and "broken" in oldest and "1/2" not in oldest
+
+
+def test_python_runs_a_suite_inside_a_running_event_loop():
+    async def notebook_cell():
+        return run(write_suite(cases=["ok"], targets=["column:input"]))
+
+    assert asyncio.run(notebook_cell()).targets[0].score == 1

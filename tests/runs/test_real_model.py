@@ -1,0 +1,26 @@
+import pytest
+from support.cli import truemark
+from support.real_models import CHAT_MODEL, served_models
+
+from truemark import run
+from truemark.store import Store
+
+
+@pytest.mark.models
+@pytest.mark.timeout(900)
+def test_shop_cases_run_on_a_real_model_behind_a_real_server(tmp_path):
+    truemark("init", "shop", "shop")
+    suite = tmp_path / "shop" / "suite.yaml"
+    before, after = suite.read_text(encoding="utf-8").split("\ntargets:\n")
+    with served_models() as url:
+        target = f"targets: [{{name: smol, model: 'openai:{CHAT_MODEL}', base_url: '{url}', max_tokens: 40}}]"
+        suite.write_text(f"{before}\n{target}\n{after[after.index('checks:') :]}", encoding="utf-8")
+        smol = run(suite, only={"id": ["price-phone", "price-laptop", "price-tv"]})["smol"]
+    assert (smol.asked, smol.pending) == (3, 0)
+    # A model this small may ramble up to the cap, but every call must have reached it.
+    assert set(smol.error_kinds) <= {"cut_off"}
+    assert smol.usage.output_tokens > 0
+    with Store() as store:
+        assert all(
+            t.outcome.text and "SmolLM2" in t.outcome.model for t in store.trials.read(store.runs.get())
+        )
