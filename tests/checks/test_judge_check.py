@@ -87,6 +87,13 @@ def test_a_judge_that_is_down_is_soon_passed_by():
     assert sum(call.body["model"] == "first" for call in server.calls) < 200
 
 
+def test_calls_queued_behind_a_hanging_judge_do_not_each_wait_for_it():
+    with ModelServer(HANG) as server:
+        grades = grade_all(POLITE, ["a"] * 64, judges=[server.target()], timeout=1, workers=64)
+    assert {result.passed for result in grades} == {None}
+    assert len(server.calls) < 48
+
+
 def test_a_python_function_can_judge(tmp_path):
     source = "def f(case): return {'reason': case['topic'], 'pass': 'Good day' in case['input']}"
     (tmp_path / "judge.py").write_text(source)

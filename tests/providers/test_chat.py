@@ -113,6 +113,10 @@ def test_a_redirect_is_not_followed():
     assert not elsewhere.calls
 
 
+def test_a_wrong_base_url_gets_advice():
+    assert "usually ends in /v1" in read({"detail": "Not Found"}, 404).failure.message
+
+
 def test_a_refused_name_for_the_cap_is_swapped():
     wrong_name = refusal(400, "no", code="unsupported_parameter", param="max_tokens")
     with ModelServer(in_turn(wrong_name, "ok")) as server:
@@ -219,6 +223,7 @@ def gemini_quota(quota):
         ),
         (400, {"error": {"code": "content_filter"}}, "blocked", Remedy.NONE),
         (400, {"error": {"code": "context_length_exceeded"}}, "request", Remedy.NONE),
+        (429, {"error": {"message": "Request too large for gpt-5"}}, "request", Remedy.NONE),
         (404, {"error": "model not found"}, "request", Remedy.STOP),
     ],
 )

@@ -28,6 +28,21 @@ def test_a_server_with_little_room_still_answers_every_call(refused, room, targe
     assert len(server.calls) < 52 * targets + 60
 
 
+def test_quota_that_is_slow_to_come_back_is_not_taken_for_no_money():
+    free_at = 0
+
+    def lagging(call):
+        nonlocal free_at
+        if call.at < free_at:
+            return RESERVED
+        free_at = call.at + 0.05
+        return "ok"
+
+    with ModelServer(lagging) as server:
+        [result] = ask_all([server.target()], numbered(10))
+    assert kinds(result) == {"reply": 10}
+
+
 def test_waiting_behind_a_lowered_limit_does_not_spend_the_deadline():
     with ModelServer(room_for(1, RESERVED, delay=0.1)) as server:
         [result] = ask_all([server.target()], numbered(32), concurrency=32, timeout=2.5)

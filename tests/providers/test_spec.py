@@ -133,7 +133,7 @@ def test_the_fingerprint_follows_settings_and_source_but_not_the_key(tmp_path):
     def mark(**settings):
         return spec({"model": "openai:m", **settings}).fingerprint(tmp_path)
 
-    assert mark() == mark(api_key_env="OTHER") != mark(temperature=0)
+    assert mark() == mark(api_key_env="OTHER", price={"input": 1, "output": 1}) != mark(temperature=0)
     (tmp_path / "bot.py").write_text("def f(case): return 'a'")
     before = spec("python:bot.py:f").fingerprint(tmp_path)
     (tmp_path / "bot.py").write_text("def f(case): return 'b'")
@@ -147,13 +147,25 @@ def test_problems_and_columns_are_known_before_any_call(tmp_path):
     assert spec("column:Old Answer").columns() == {"old_answer"}
 
 
-def test_only_a_known_model_at_its_own_address_has_a_price():
+def test_only_a_known_model_has_a_price():
     usage = Usage(1000, 100)
     assert price(spec("anthropic:claude-haiku-4-5"), usage) == pytest.approx(0.0015)
     assert price(spec("vercel:anthropic/claude-haiku-4-5"), usage) == pytest.approx(0.0015)
     assert price(spec("anthropic:claude-haiku-4-5"), Usage()) is None
     assert price(spec("anthropic:unheard-of"), usage) is None
-    assert price(spec({"model": "openai:gpt-4o", "base_url": "http://127.0.0.1:1"}), usage) is None
+    assert price(spec("openai:gpt-oss-20b"), usage) is price(spec("ollama:gpt-4o"), usage) is None
+
+
+def test_the_price_is_that_of_the_model_that_answered_if_it_is_known():
+    proxied, usage = spec({"model": "openai:gpt-4o", "base_url": "http://h"}), Usage(1000, 100)
+    assert price(proxied, usage, "gpt-4o-mini") == pytest.approx(0.00021)
+    assert price(proxied, usage, "unheard-of") == pytest.approx(0.0035)
+
+
+def test_a_targets_own_price_wins_over_the_providers_figure_which_wins_over_the_list():
+    stated = Usage(1000, 100, cost=0.5)
+    assert price(spec("openai:gpt-4o"), stated) == 0.5
+    assert price(spec({"model": "openai:gpt-4o", "price": {"input": 1, "output": 10}}), stated) == 0.002
 
 
 def test_a_proxy_is_used_except_for_this_machine_and_no_proxy(monkeypatch):

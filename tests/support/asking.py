@@ -57,7 +57,7 @@ def ask(target, question=None, **limits):
     return ask_all([target], [question or request()], **limits)[0].outcomes[0]
 
 
-def grade_all(check, replies, *, judges=(), case=None, timeout=60, **limits):
+def grade_all(check, replies, *, judges=(), case=None, timeout=60, workers=8, **limits):
     """A check's grade for each reply, each as the reply to a case of its own unless `case` is given."""
 
     def use(callers):
@@ -65,6 +65,6 @@ def grade_all(check, replies, *, judges=(), case=None, timeout=60, **limits):
         pairs = [
             (case or asked.case, reply) for asked, reply in zip(numbered(len(replies)), replies, strict=True)
         ]
-        return by_workers(lambda pair: check.grade(*pair, means), pairs, 8)
+        return by_workers(lambda pair: check.grade(*pair, means), pairs, workers)
 
     return connected(judges, use, timeout=timeout, **limits)

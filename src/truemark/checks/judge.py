@@ -44,6 +44,9 @@ class Judge(Check):
     def needs_judges(self) -> bool:
         return True
 
+    def judge_calls(self) -> int:
+        return self.votes
+
     def fingerprint(self) -> str:
         return PROMPT_VERSION
 

@@ -1,6 +1,6 @@
 """Asking a model for a grade."""
 
-from truemark.judge.answers import Opinion, Unreadable, read_pass, read_score
+from truemark.judge.answers import Opinion, Unreadable, read_field, read_pass, read_score
 from truemark.judge.panel import NoRuling, Panel, Question, Ruling
 from truemark.judge.prompts import ANSWER_PASS, ANSWER_SCORE, fenced
 
@@ -14,6 +14,7 @@ __all__ = [
     "Ruling",
     "Unreadable",
     "fenced",
+    "read_field",
     "read_pass",
     "read_score",
 ]

@@ -26,7 +26,7 @@ class Opinion(Generic[Value]):
 
 def read_pass(answer: str, data: str) -> Opinion[bool]:
     """Read `{"reason": ..., "pass": true}`. `data` is all the untrusted text that the judge was shown."""
-    value, reason = _grade(answer, data, "pass")
+    value, reason = read_field(answer, data, "pass")
     if isinstance(value, str):
         value = {"true": True, "false": False}.get(value.lower())
     if not isinstance(value, bool):
@@ -36,7 +36,7 @@ def read_pass(answer: str, data: str) -> Opinion[bool]:
 
 def read_score(answer: str, data: str) -> Opinion[float]:
     """Read `{"reason": ..., "score": 87}`, from 0 to 100."""
-    value, reason = _grade(answer, data, "score")
+    value, reason = read_field(answer, data, "score")
     if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
         value = float(value)
     if type(value) not in (int, float) or not 0 <= value <= 100:
@@ -44,7 +44,7 @@ def read_score(answer: str, data: str) -> Opinion[float]:
     return Opinion(float(value), reason)
 
 
-def _grade(answer: str, data: str, key: str) -> tuple[Any, str]:
+def read_field(answer: str, data: str, key: str) -> tuple[Any, str]:
     """The one value that the judge's own objects give for `key`, and its reason."""
     if len(answer) > LONGEST_ANSWER:
         raise Unreadable("is too long")

@@ -98,6 +98,7 @@ class _Seat:
         self._fault: Failure | None = None
         self._failing_since = inf
         self._next_probe = 0.0
+        self._waits: set[asyncio.Timeout] = set()
 
     async def vote(
         self, question: Question[Value], case: Case | None, heard: list[Reply | Failure]
@@ -120,26 +121,41 @@ class _Seat:
 
     async def _ask(self, request: Request) -> Reply | Failure:
         began, answers_at_start = monotonic(), self._streak.answers
-        if self._fault:
-            if began < self._next_probe:
-                return self._fault
-            self._next_probe = inf
+        if self._fault and began < self._next_probe:
+            return self._fault
+        self._next_probe = inf
         try:
-            outcome = await self.caller.ask(request)
+            outcome = await self._ask_until_down(request)
         finally:
             self._next_probe = monotonic() + SECONDS_BETWEEN_PROBES
         if isinstance(outcome, Reply) or outcome.kind not in ("server", "timeout"):
             self._streak.answered()
             self._fault, self._failing_since = None, inf
-        elif self._streak.answers == answers_at_start:
+        elif self._streak.answers == answers_at_start and not self._fault:
             self._streak.failed(request.case.id, answers_at_start)
             self._failing_since = min(self._failing_since, began)
             if (
                 len(self._streak) >= CASES_UNTIL_DOWN
                 and monotonic() - self._failing_since >= SECONDS_UNTIL_DOWN
             ):
-                self._fault = Failure(outcome.kind, outcome.message)
+                self._go_down(outcome)
         return outcome
+
+    async def _ask_until_down(self, request: Request) -> Reply | Failure:
+        try:
+            async with asyncio.timeout(None) as wait:
+                self._waits.add(wait)
+                return await self.caller.ask(request)
+        except TimeoutError:
+            return self._fault or Failure("timeout", "The judge was down.")
+        finally:
+            self._waits.discard(wait)
+
+    def _go_down(self, cause: Failure) -> None:
+        """Calls queued behind a judge that hangs would each wait out a deadline of their own."""
+        self._fault = Failure(cause.kind, cause.message)
+        while self._waits:
+            self._waits.pop().reschedule(0)
 
 
 def _request(prompt: str, case: Case | None) -> Request:

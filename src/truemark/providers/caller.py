@@ -15,6 +15,7 @@ from truemark.records import ANSWERED_BADLY, Attempt, Failure, Reply, Request
 MOST_ATTEMPTS = 20
 FAULT_WAITS = (0.15, 0.3, 0.6)
 RATE_WAITS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # Together they outlast a per-minute limit.
+SETTLING_WAITS = (0.1, 0.4)
 CROWDED_WAIT = 0.05
 CASES_BEFORE_STOPPING = 5
 
@@ -77,6 +78,9 @@ class _Call:
     answers_at_start: int = 0
     attempts: list[Attempt] = field(default_factory=list)
 
+    def can_wait(self, seconds: float) -> bool:
+        return self.spent + seconds < self.timeout and len(self.attempts) < MOST_ATTEMPTS
+
 
 class RetryingCaller:
     def __init__(
@@ -109,12 +113,12 @@ class RetryingCaller:
             try:
                 if self.stopped:
                     return replace(self.stopped, attempts=tuple(call.attempts), seconds=call.spent)
-                result = await self._attempt(call)
+                result = await self._settled_attempt(call, mark)
                 if not isinstance(result, Setback):
                     return self._finish(call, result)
-                wait = self._plan(call, result, alone=self._limiter.was_alone(mark))
-                if wait is None:
-                    return self._give_up(call, result, alone=self._limiter.was_alone(mark))
+                alone = self._limiter.was_alone(mark)
+                if (wait := self._plan(call, result, alone=alone)) is None:
+                    return self._give_up(call, result, alone=alone)
             finally:
                 self._limiter.leave()
             call.spent += wait
@@ -134,6 +138,20 @@ class RetryingCaller:
         """Sleepers wake in random order, so that the same call is not always first to be refused."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds + random.uniform(0, CROWDED_WAIT))
+
+    async def _settled_attempt(self, call: _Call, mark: int | None) -> Reply | Failure | Setback:
+        """Quota that an ended call reserved can be slow to come back, so a lone refusal is confirmed."""
+        result = await self._attempt(call)
+        for wait in SETTLING_WAITS:
+            if not isinstance(result, Setback) or result.remedy is not Remedy.FEWER_CALLS:
+                break
+            in_doubt = self._limiter.is_lowered and self._limiter.was_alone(mark) and not self._lone_refusals
+            if not in_doubt or not call.can_wait(wait := max(wait, result.wait or 0)):
+                break
+            call.spent += wait
+            await self._sleep(wait)
+            result = await self._attempt(call)
+        return result
 
     async def _attempt(self, call: _Call) -> Reply | Failure | Setback:
         if not call.attempts:
@@ -169,9 +187,7 @@ class RetryingCaller:
         elif setback.remedy in (Remedy.RETRY, Remedy.RECONNECT) and call.faults < len(FAULT_WAITS):
             wait = max(FAULT_WAITS[call.faults], setback.wait or 0)
             call.faults += 1
-        if wait is None or call.spent + wait >= call.timeout or len(call.attempts) >= MOST_ATTEMPTS:
-            return None
-        return wait
+        return wait if wait is not None and call.can_wait(wait) else None
 
     def _make_room(self, setback: Setback, *, alone: bool) -> float | None:
         wait = self._wait_when_alone(setback) if alone else max(CROWDED_WAIT, setback.wait or 0)
@@ -182,10 +198,7 @@ class RetryingCaller:
 
     def _wait_when_alone(self, setback: Setback) -> float | None:
         before, self._lone_refusals = self._lone_refusals, self._lone_refusals + 1
-        if setback.remedy is Remedy.FEWER_CALLS:
-            # The quota reserved by the call that has just ended may take a moment to come back.
-            return RATE_WAITS[0] if self._limiter.is_lowered and not before else None
-        if before >= len(RATE_WAITS):
+        if setback.remedy is Remedy.FEWER_CALLS or before >= len(RATE_WAITS):
             return None
         # The server's own figure is trusted, unless it keeps proving too short.
         return RATE_WAITS[before] if setback.wait is None else max(setback.wait, RATE_WAITS[before] / 8)

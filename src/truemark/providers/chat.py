@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from truemark.providers.http import Address
 
 OLD_CAP, NEW_CAP = "max_tokens", "max_completion_tokens"
-_OPENAI_MODEL = re.compile(r"gpt-\d|o\d")
 _FIRST_AZURE_VERSION_WITH_NEW_CAP = "2024-09-01"
 
 
@@ -25,7 +24,9 @@ def cap_field(spec: TargetSpec) -> str:
     if spec.kind == "azure":
         version = hosts.api_version(spec)
         return OLD_CAP if version and version < _FIRST_AZURE_VERSION_WITH_NEW_CAP else NEW_CAP
-    is_openai = spec.kind == "openai" and (hosts.at_own_address(spec) or _OPENAI_MODEL.match(spec.subject))
+    is_openai = spec.kind == "openai" and (
+        hosts.at_own_address(spec) or hosts.OPENAI_MODEL.match(spec.subject)
+    )
     return NEW_CAP if is_openai else OLD_CAP
 
 
@@ -37,7 +38,6 @@ class ChatModel:
         self._settings = Settings(
             spec.subject, spec.max_tokens or max_tokens, spec.temperature, cap_field(spec)
         )
-        self._is_priced = hosts.at_own_address(spec)
 
     async def attempt(self, request: Request) -> Reply | Failure | Setback:
         if request.case.audio:
@@ -57,6 +57,10 @@ class ChatModel:
 
     def read(self, response: Response) -> Reply | Failure | Setback:
         data = response.json()
+        if response.status == 404 and self._spec.base_url and "model" not in response.text.lower():
+            setback = refusal(response, data)
+            advice = "Check `base_url`: that of a compatible server usually ends in /v1."
+            return replace(setback, failure=Failure("request", f"{setback.failure.message}. {advice}"))
         if response.status >= 300 or dig(data, "error") or dig(data, 0, "error"):
             return refusal(response, data)
         if dig(data, "choices", 0, "error"):
@@ -67,8 +71,8 @@ class ChatModel:
                 f"HTTP {response.status}, but not a chat reply: {response.text.strip() or 'an empty body'}"
             )
             return Setback(Failure("server", message), Remedy.RETRY)
-        if self._is_priced and answer.usage.cost is None:
-            answer.usage = replace(answer.usage, cost=price(self._spec, answer.usage, answer.model))
+        if (cost := price(self._spec, answer.usage, answer.model)) is not None:
+            answer.usage = replace(answer.usage, cost=cost)
         outcome = outcome_of(answer, self._settings.max_tokens)
         if isinstance(outcome, Failure) and answer.stop in ("error", "abort"):
             return Setback(outcome, Remedy.RETRY)

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from truemark.providers import hosts
 from truemark.providers.body import BodyTemplate
 from truemark.providers.dialects import turns_of
 from truemark.providers.local import reply_of
+from truemark.providers.prices import price
 from truemark.providers.refusals import Remedy, Setback, refusal
 from truemark.providers.spec import TargetSpec
 from truemark.providers.wire import Response, count_at, dig, text_at
@@ -27,6 +29,7 @@ AUDIO_TYPES = {
     "m4a": "audio/mp4",
     "webm": "audio/webm",
 }
+_LANGUAGE_CODE = re.compile(r"([a-z]{2})([-_].*)?")
 
 
 def _format_of(audio: Path) -> str:
@@ -113,19 +116,27 @@ class Transcriber:
 
     async def attempt(self, request: Request) -> Reply | Failure | Setback:
         assert request.case.audio
-        fields = {"model": self._spec.subject, "temperature": self._spec.temperature}
-        if language := re.split(r"[-_]", as_text(request.case.columns.get("source_language")))[0].lower():
-            fields["languages[]" if self._spec.subject.startswith("gpt-transcribe") else "language"] = (
-                language
-            )
-        form = _form_fields(fields | (self._spec.params or {}))
-        response = await self._address.post_form(form, "file", _upload(request.case.audio))
+        response = await self._address.post_form(self._fields(request), "file", _upload(request.case.audio))
         if isinstance(response, Setback):
             return response
         data = response.json()
         if response.status >= 300 or not isinstance(dig(data, "text"), str):
             return refusal(response, data)
         usage = Usage(count_at(data, "usage", "input_tokens"), count_at(data, "usage", "output_tokens"))
+        usage = replace(usage, cost=price(self._spec, usage))
         if not data["text"].strip():
             return Failure("empty", "The transcript is empty.", usage=usage)
         return Reply(data["text"], usage=usage)
+
+    def _fields(self, request: Request) -> list[tuple[str, str]]:
+        fields = {
+            "model": self._spec.subject,
+            "temperature": self._spec.temperature,
+            **(self._spec.params or {}),
+        }
+        code = _LANGUAGE_CODE.fullmatch(as_text(request.case.columns.get("source_language")).lower())
+        if code and not fields.keys() & {"language", "languages"}:
+            takes_list = self._spec.subject.startswith("gpt-transcribe")
+            fields |= {"languages": [code[1]]} if takes_list else {"language": code[1]}
+        lists = {name: fields.pop(name) for name, value in list(fields.items()) if isinstance(value, list)}
+        return _form_fields(fields) + [(f"{name}[]", as_text(item)) for name in lists for item in lists[name]]

@@ -38,6 +38,7 @@ HOSTS = {
 }
 ANTHROPIC_VERSION = "2023-06-01"  # The later version refuses `temperature` on every model.
 OLLAMA_PORT = 11434
+OPENAI_MODEL = re.compile(r"(ft:|chat)?(gpt-(?!oss)|o\d)")
 KEY_PLACE = re.compile(r"\{\{\s*api_key\s*\}\}")
 
 

@@ -1,28 +1,51 @@
-"""What tokens cost, from the price list that ships with genai-prices. Nothing is fetched."""
+"""What tokens cost: the target's own `price`, or the list that ships with genai-prices."""
+
+from functools import lru_cache
 
 from truemark.providers import hosts
-from truemark.providers.spec import TargetSpec
+from truemark.providers.spec import Price, TargetSpec
 from truemark.records import Usage
 
+MILLION = 1_000_000
 _PRICE_LISTS = {"gemini": "google", "xai": "x-ai"}
 
 
 def price(spec: TargetSpec, usage: Usage, model: str | None = None) -> float | None:
-    """US dollars at list price, for `model` if the reply named one. None when it is not known."""
-    if usage.cost is not None:
+    """US dollars, for `model` if the reply named a known one. None when it is not known."""
+    if (
+        usage.input_tokens is None
+        or usage.output_tokens is None
+        or (usage.cost is not None and not spec.price)
+    ):
         return usage.cost
-    if usage.input_tokens is None or usage.output_tokens is None:
+    thousands = usage.input_tokens // 1000 + 1
+    rates = (
+        spec.price
+        or _listed(spec.kind, model or "", thousands)
+        or _listed(spec.kind, spec.subject, thousands)
+    )
+    if rates is None:
         return None
-    if spec.kind == "ollama" or not hosts.at_own_address(spec):
+    return (usage.input_tokens * rates.input + usage.output_tokens * rates.output) / MILLION
+
+
+@lru_cache(maxsize=1024)
+def _listed(kind: str, model: str, thousands: int) -> Price | None:
+    """The rates for a prompt of this many thousand tokens, since long prompts can cost more."""
+    # `openai:` also stands for any compatible server, whose models are not worth loading the list for.
+    if (
+        kind not in hosts.HOSTS
+        or kind == "ollama"
+        or (kind == "openai" and not hosts.OPENAI_MODEL.match(model))
+    ):
         return None
     import genai_prices
 
-    seller, model = spec.kind, model or spec.subject
-    if seller == "vercel":  # The gateway charges each maker's own price.
-        seller, _, model = (model if "/" in model else spec.subject).partition("/")
-    tokens = genai_prices.Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
+    if kind == "vercel":  # The gateway charges each maker's own price.
+        kind, _, model = model.partition("/")
+    tokens = genai_prices.Usage(input_tokens=1000 * thousands, output_tokens=1000)
     try:
-        found = genai_prices.calc_price(tokens, model, provider_id=_PRICE_LISTS.get(seller, seller))
+        found = genai_prices.calc_price(tokens, model, provider_id=_PRICE_LISTS.get(kind, kind))
     except LookupError:
         return None
-    return float(found.total_price)
+    return Price(input=float(found.input_price * 1000 / thousands), output=float(found.output_price * 1000))

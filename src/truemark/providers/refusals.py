@@ -85,6 +85,10 @@ def _meaning(status: int, codes: str, words: str, *, hinted: bool) -> tuple[Erro
         return "blocked", Remedy.NONE
     if status == 401 or "api_key_invalid" in codes:
         return "auth", Remedy.STOP
+    if status == 429 and words.startswith(
+        "Request too large"
+    ):  # More than a minute's allowance: no wait helps.
+        return "request", Remedy.NONE
     if status == 429:
         return ("quota", Remedy.FEWER_CALLS) if _MONEY.search(codes) else ("rate_limit", Remedy.SLOW_DOWN)
     if status == 402:

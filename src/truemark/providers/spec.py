@@ -17,7 +17,8 @@ from truemark.providers.body import BodyTemplate
 from truemark.providers.secrets import HIDDEN, SECRET_NAME, public_url, secrets_in
 from truemark.records import column_key
 
-_CHAT_SETTINGS = {"base_url", "api_key_env", "headers", "temperature", "max_tokens", "params", "transcribe"}
+_CHAT_SETTINGS = {"base_url", "api_key_env", "headers", "temperature", "max_tokens", "params"}
+_CHAT_SETTINGS |= {"price", "transcribe"}
 _SETTINGS = {
     **dict.fromkeys(hosts.HOSTS, _CHAT_SETTINGS),
     "azure": _CHAT_SETTINGS | {"api_version"},
@@ -26,6 +27,15 @@ _SETTINGS = {
     "column": set(),
 }
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+class Price(BaseModel):
+    """US dollars for a million tokens."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
 
 
 class TargetSpec(BaseModel):
@@ -42,6 +52,7 @@ class TargetSpec(BaseModel):
     temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
     max_tokens: int | None = Field(None, gt=0)
     params: Data = None
+    price: Price | None = None
     transcribe: "TargetSpec | None" = None
     url: str | None = None
     body: Data = None
@@ -185,7 +196,8 @@ class TargetSpec(BaseModel):
 
     def fingerprint(self, folder: Path) -> str:
         """Equal for targets that answer alike. A new key, to mend a refused run, keeps it."""
-        settings = {key: value for key, value in self.public().items() if key not in ("name", "api_key_env")}
+        aside = ("name", "api_key_env", "price")
+        settings = {key: value for key, value in self.public().items() if key not in aside}
         if self.kind == "python":
             settings["source"] = usercode.source_digest(self.subject, folder)
         if self.transcribe:
