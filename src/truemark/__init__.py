@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from truemark.checks import Check
     from truemark.errors import InputError, NotMeasured, TruemarkError
     from truemark.gate import Gate, Policy, Verdict
+    from truemark.pytest_plugin import assert_grounded
     from truemark.records import Case, Grade
     from truemark.runs.api import regrade, run, run_async
     from truemark.runs.summary import Summary
@@ -22,6 +23,7 @@ __all__ = [
     "Summary",
     "TruemarkError",
     "Verdict",
+    "assert_grounded",
     "regrade",
     "run",
     "run_async",
@@ -32,6 +34,7 @@ _HOMES = {
     "checks": ("Check",),
     "errors": ("InputError", "NotMeasured", "TruemarkError"),
     "gate": ("Gate", "Policy", "Verdict"),
+    "pytest_plugin": ("assert_grounded",),
     "records": ("Case", "Grade"),
     "runs.api": ("regrade", "run", "run_async"),
     "runs.summary": ("Summary",),

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from truemark.records import Case, Failure, Trial
+from truemark.records import Case, Trial
 from truemark.report import wording
+from truemark.report.reasons import reasons
 from truemark.report.screen import Part, Screen, clipped, counted
 from truemark.runs.regrading import Regraded
 from truemark.runs.spending import Estimate
@@ -32,7 +33,7 @@ def print_trials(screen: Screen, trials: Sequence[Trial], cases: Mapping[str, Ca
     """Repeats of a case that came out alike are shown once."""
     alike: dict[tuple[str, ...], list[Trial]] = {}
     for trial in trials:
-        alike.setdefault((trial.case, trial.target, trial.outcome.text, *_reasons(trial)), []).append(trial)
+        alike.setdefault((trial.case, trial.target, trial.outcome.text, *reasons(trial)), []).append(trial)
     for trial, *others in alike.values():
         times = f", {len(others) + 1} times" if others else ""
         screen.line()
@@ -43,7 +44,7 @@ def print_trials(screen: Screen, trials: Sequence[Trial], cases: Mapping[str, Ca
         for label, text in (texts | {"reply": trial.outcome.text}).items():
             if text:
                 screen.line((f"  {label}  ", "dim"), clipped(text, LONGEST_TEXT))
-        for reason in _reasons(trial):
+        for reason in reasons(trial):
             screen.line(("  why    ", "dim"), clipped(reason, LONGEST_TEXT))
 
 
@@ -71,9 +72,3 @@ def print_estimates(screen: Screen, estimates: Sequence[Estimate]) -> None:
     if costs:
         rest = "" if len(costs) == len(estimates) else " for those with a known price"
         screen.heading(f"At most {wording.dollars(sum(costs))}{rest}, if no call is tried twice.")
-
-
-def _reasons(trial: Trial) -> list[str]:
-    if isinstance(trial.outcome, Failure):
-        return [f"{trial.outcome.kind}: {trial.outcome.message}"]
-    return [f"{check}: {grade.reason}" for check, grade in trial.grades.items() if not grade.passed]

@@ -26,6 +26,8 @@ def plan_of(suite: Suite) -> Plan:
         judges=judges,
         max_errors=suite.settings.max_errors,
         min_score=suite.settings.min_score,
+        max_drop=suite.settings.max_drop,
+        regression=suite.settings.regression,
     )
 
 

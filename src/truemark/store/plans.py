@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from truemark.records import Case
 
@@ -50,6 +50,8 @@ class Plan:
     judges: tuple[PlannedTarget, ...]
     max_errors: float
     min_score: float | None
+    max_drop: float
+    regression: Literal["cases", "paired"]
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
