@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from truemark.cli.ci_options import CiFiles, ci_options
 from truemark.cli.environment import load_env
 from truemark.cli.output import json_option, print_json, stdout_for_data
 
@@ -15,7 +16,10 @@ from truemark.cli.output import json_option, print_json, stdout_for_data
 @click.option("--resume", is_flag=True, help="Do what the last run left pending or lost to an outside cause.")
 @click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Only these cases. The run is a preview.")
 @click.option("--dry-run", is_flag=True, help="Show the planned calls and their greatest cost; call nothing.")
-def run(location: Path, as_json: bool, resume: bool, only: tuple[str, ...], dry_run: bool) -> None:
+@ci_options
+def run(
+    location: Path, as_json: bool, resume: bool, only: tuple[str, ...], dry_run: bool, files: CiFiles
+) -> None:
     """Run a suite and print its leaderboard.
 
     SUITE is a YAML file, or a folder that holds suite.yaml.
@@ -23,8 +27,9 @@ def run(location: Path, as_json: bool, resume: bool, only: tuple[str, ...], dry_
     \b
     Example:
       truemark run my-shop --only tags=asks-russian
+      truemark run my-shop --baseline baseline.json --junit junit.xml
     """
-    from truemark.cli.results import print_result
+    from truemark.cli.delivery import Delivery, print_findings
     from truemark.cli.running import run_watched
     from truemark.runs.planning import run_to_resume
     from truemark.store import Store
@@ -36,10 +41,12 @@ def run(location: Path, as_json: bool, resume: bool, only: tuple[str, ...], dry_
         return
     with stdout_for_data() as stdout:
         suite = load_suite(location).narrowed(only)
+        delivery = Delivery(files, suite.path, is_preview=bool(suite.only))
         with Store() as store:
             summary = run_watched(suite, store, run_to_resume(store, suite) if resume else None)
-            print_result(stdout, store, summary, as_json=as_json)
-    sys.exit(summary.exit_code)
+            with delivery.of(store, summary) as findings:
+                print_findings(stdout, findings, as_json=as_json)
+    sys.exit(findings.exit_code)
 
 
 def _print_plan(location: Path, only: tuple[str, ...], as_json: bool) -> None:

@@ -1,0 +1,152 @@
+"""Ending a command with a run's result: compare it with a baseline, write its files, and print it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, TextIO
+
+import click
+
+from truemark.cli.ci_options import MOST_CHANGES_LISTED, CiFiles
+from truemark.cli.results import print_result
+from truemark.errors import FINE, InputError, Problem
+from truemark.report.comparison import print_comparison
+from truemark.report.exports import CSV_COLUMNS, Findings, write_junit, write_markdown, write_table
+from truemark.report.screen import Screen, printable
+from truemark.runs.compare import (
+    Comparison,
+    Gap,
+    add_replies,
+    compare,
+    read_baseline,
+    save_baseline,
+    snapshot_of,
+)
+from truemark.runs.summary import Summary
+from truemark.store import Store
+
+
+class Delivery:
+    """Made before any target is called, so that a fault in the files costs no call."""
+
+    def __init__(self, files: CiFiles, suite_file: Path, *, is_preview: bool) -> None:
+        if problems := list(_problems(files, suite_file, is_preview)):
+            raise InputError(*problems)
+        self._files = files
+        self._baseline = read_baseline(files.baseline) if files.baseline else None
+
+    @contextmanager
+    def of(self, store: Store, summary: Summary) -> Iterator[Findings]:
+        """The findings to print. Their files are written afterwards, even if nobody read the output."""
+        run, comparison = store.runs.get(summary.run), None
+        if self._baseline:
+            snapshot = snapshot_of(store, run)
+            comparison = compare(self._baseline, snapshot)
+            add_replies(store, comparison, self._baseline, snapshot, MOST_CHANGES_LISTED)
+        findings = Findings(store, run, summary, comparison)
+        try:
+            yield findings
+        finally:
+            self._write_files(findings)
+
+    def _write_files(self, findings: Findings) -> None:
+        """Exports are written for any run. A baseline is refused last, with `NotMeasured`."""
+        for name, path in self._files.exports.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Excel reads a CSV file as UTF-8 only if it begins with a byte-order mark.
+            encoding = "utf-8-sig" if name == "csv" else "utf-8"
+            with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
+                _WRITERS[name](stream, findings)
+        if self._files.save:
+            self._save(findings, self._files.save)
+
+    def _save(self, findings: Findings, path: Path) -> None:
+        replaces_baseline = self._files.baseline and self._files.baseline.resolve() == path.resolve()
+        if replaces_baseline and findings.comparison and findings.comparison.exit_code != FINE:
+            accept = f"truemark show {findings.run.id} --save {path}"
+            message = f"{path} was left as it was. To accept this run all the same: {accept}"
+        else:
+            save_baseline(snapshot_of(findings.store, findings.run), path)
+            message = f"Saved the baseline {path}."
+        click.echo(printable(message), err=True)
+
+
+def print_findings(stream: TextIO, findings: Findings, *, as_json: bool, **more: object) -> None:
+    """`print_result`, with the comparison if there is one."""
+    comparison = findings.comparison
+    if comparison and as_json:
+        more["comparison"] = comparison_json(comparison)
+    print_result(stream, findings.store, findings.summary, as_json=as_json, **more)
+    if comparison and not as_json:
+        stream.write("\n")
+        print_comparison(Screen(stream), comparison, MOST_CHANGES_LISTED)
+
+
+def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    """A target's figures stand beside its name, and are null where it was not compared."""
+    targets = [
+        {
+            "name": target.name,
+            **{name: getattr(target.gap, name, None) for name in Gap.__slots__},
+            "regressed": target.regressed,
+            "undecided": target.undecided,
+            **{name: value for name, value in vars(target).items() if name != "gap"},
+        }
+        for target in comparison.targets
+    ]
+    return {**vars(comparison), "comparable": not comparison.differences, "targets": targets}
+
+
+def _write_page(stream: TextIO, findings: Findings) -> None:
+    from truemark.report.html import run_page
+
+    stream.write(run_page(findings.store, findings.run))
+
+
+_WRITERS: dict[str, Callable[[TextIO, Findings], None]] = {
+    "junit": write_junit,
+    "markdown": write_markdown,
+    "csv": write_table,
+    "html": _write_page,
+}
+
+
+def _problems(files: CiFiles, suite_file: Path, is_preview: bool) -> Iterator[Problem]:
+    if files.save and is_preview:
+        yield Problem("A preview (--only) cannot be saved as a baseline. Save a run of all the cases.")
+    taken = {suite_file.resolve(): "the suite"}
+    outputs = ({"save": files.save} if files.save else {}) | files.exports
+    for option, path in outputs.items():
+        if files.baseline and option != "save":
+            taken.setdefault(files.baseline.resolve(), "the baseline")
+        if owner := taken.get(path.resolve()):
+            yield Problem(f"--{option} would overwrite {owner}. Name another file.", path)
+        elif not _can_write(path, replacing=option == "save"):
+            yield Problem(
+                f"--{option} cannot write here. Name a file in a folder that you may write to.", path
+            )
+        elif option == "csv" and _is_another_table(path):
+            yield Problem("--csv would overwrite a file that is no export. Name another, or delete it.", path)
+        taken[path.resolve()] = f"the file of --{option}"
+
+
+def _can_write(path: Path, *, replacing: bool) -> bool:
+    """A missing folder will be made. A file is replaced by way of a new one beside it."""
+    try:
+        if path.exists() and not (replacing and path.is_file()):
+            return not replacing and os.access(path, os.W_OK)
+        with TemporaryFile(dir=next(folder for folder in path.resolve().parents if folder.exists())):
+            return True
+    except OSError:
+        return False
+
+
+def _is_another_table(path: Path) -> bool:
+    """`--csv cases.csv` is an easy slip, and must not cost the cases."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        header = ",".join(CSV_COLUMNS)
+        return stream.read(len(header)) not in ("", header)

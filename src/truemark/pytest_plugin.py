@@ -1,1 +1,0 @@
-"""truemark in pytest."""

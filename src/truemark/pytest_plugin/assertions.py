@@ -1,0 +1,25 @@
+"""Assertions for any test runner."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from truemark.gate import Gate, Verdict
+
+
+def assert_grounded(
+    *,
+    query: str | None = None,
+    context: object,
+    response: str | None,
+    allow_review: bool = False,
+    gate: "Gate | None" = None,
+) -> "Verdict":
+    """Raise `AssertionError` with the gate's reason unless it accepts the response. Returns the verdict."""
+    __tracebackhide__ = True
+    from truemark.gate import Gate
+
+    verdict = (gate or Gate()).check(query=query, context=context, response=response)
+    if verdict.decision == "ACCEPT" or (allow_review and verdict.decision == "REVIEW"):
+        return verdict
+    scores = ", ".join(f"{name} {score:.2f}" for name, score in verdict.scores.items())
+    raise AssertionError(f"{verdict.decision} ({verdict.failure_type}): {verdict.reason}\nScores: {scores}")

@@ -1,0 +1,140 @@
+"""The rules by which a case, or a whole suite, has regressed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from truemark.runs.compare.comparison import PASS_RATE, Change, Kind
+from truemark.runs.compare.snapshot import Result
+from truemark.stats import difference_error, paired
+from truemark.stats.pairs import SIGNIFICANCE
+
+STANDARD_ERRORS = 2
+ROUNDING = 1e-9  # 0.85 - 0.80 must not count as more than 0.05.
+
+
+class Pair(NamedTuple):
+    case: str
+    old: Result
+    new: Result
+
+    @property
+    def is_plainly_alike(self) -> bool:
+        """True of most cases, which then need no arithmetic."""
+        return self.old == self.new and self.new.graded == self.new.asked
+
+
+class Samples(NamedTuple):
+    """One measure of one case, in the old run and in the new."""
+
+    old: Sequence[float]
+    new: Sequence[float]
+
+    @property
+    def drop(self) -> float:
+        return fmean(self.old) - fmean(self.new)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`names` gives the new name of each check of the old run.
+
+    Only graded trials can show a regression. Where the lost ones would show one had they failed, the case is
+    undecided. So an outage neither passes for a regression nor hides one.
+    """
+
+    max_drop: float
+    names: Mapping[str, str]
+
+    def by_case(self, pairs: Iterable[Pair]) -> list[Change]:
+        """The cases that changed, each held to its own old result."""
+        changes = (self._change(pair) for pair in pairs if not pair.is_plainly_alike)
+        return [change for change in changes if change]
+
+    def by_suite(self, pairs: Sequence[Pair]) -> list[Change]:
+        """The cases that changed. Those that fell have regressed only if the suite as a whole has."""
+        graded = [pair for pair in pairs if pair.old.graded and pair.new.graded]
+        drops: dict[str, dict[str, float]] = defaultdict(dict)
+        for pair in graded:
+            for measure, samples in self._measures(pair).items():
+                drops[measure][pair.case] = samples.drop
+        fallen = [measure for measure, by_case in drops.items() if self._suite_fell(by_case.values())]
+        in_doubt = self._suite_fell(_at_worst(pair).drop for pair in graded)
+        changes = []
+        for pair in pairs:
+            fell_in = [measure for measure in fallen if drops[measure].get(pair.case, 0) > ROUNDING]
+            change = self._unmeasured(pair)
+            if not change and fell_in:
+                change = _described(pair, "regressed", fell_in[0], self._measures(pair)[fell_in[0]])
+            elif not change and in_doubt and not fallen and pair.new.graded < pair.new.asked:
+                change = _partly_lost(pair)
+            changes.append(change or self._moved(pair))
+        return [change for change in changes if change]
+
+    def _change(self, pair: Pair) -> Change | None:
+        if pair.old.graded and pair.new.graded:
+            measures = self._measures(pair)
+            fallen = [measure for measure, samples in measures.items() if self._case_fell(samples)]
+            if fallen or (pair.old.decision, pair.new.decision) == ("ACCEPT", "REJECT"):
+                measure = next(iter(fallen or measures))
+                return _described(pair, "regressed", measure, measures[measure])
+            if self._case_fell(_at_worst(pair)):
+                return _partly_lost(pair)
+        return self._unmeasured(pair) or self._moved(pair)
+
+    def _unmeasured(self, pair: Pair) -> Change | None:
+        for side, result in (("new", pair.new), ("old", pair.old)):
+            if not result.graded:
+                return Change(pair.case, "undecided", why=f"no graded reply in the {side} run ({result.why})")
+        for name, scores in pair.old.scores.items():
+            if scores and pair.new.scores.get(self.names[name]) == []:
+                return Change(pair.case, "undecided", why=f"{self.names[name]} gave no score in the new run")
+        return None
+
+    def _moved(self, pair: Pair) -> Change | None:
+        """A change that is no regression."""
+        for measure, samples in self._measures(pair).items():
+            if abs(samples.drop) > (0 if measure == PASS_RATE else self.max_drop) + ROUNDING:
+                return _described(pair, "worse" if samples.drop > 0 else "better", measure, samples)
+        return None
+
+    def _measures(self, pair: Pair) -> dict[str, Samples]:
+        """The scores that both runs measured, and then the pass rate of the graded trials."""
+        _, old, new = pair
+        scores = {
+            self.names[name]: Samples(before, after)
+            for name, before in old.scores.items()
+            if before and (after := new.scores.get(self.names[name]))
+        }
+        return scores | {PASS_RATE: Samples(_passes(old, old.graded), _passes(new, new.graded))}
+
+    def _case_fell(self, samples: Samples) -> bool:
+        drop = samples.drop - ROUNDING
+        return drop > self.max_drop and drop > STANDARD_ERRORS * (difference_error(*samples) or 0)
+
+    def _suite_fell(self, drops: Iterable[float]) -> bool:
+        test = paired(list(drops))
+        return test.delta - ROUNDING > self.max_drop and test.p_value < SIGNIFICANCE
+
+
+def _passes(result: Result, out_of: int) -> list[float]:
+    return [1.0] * result.passed + [0.0] * (out_of - result.passed)
+
+
+def _at_worst(pair: Pair) -> Samples:
+    """The pass rates if every trial that the new run lost had failed."""
+    return Samples(_passes(pair.old, pair.old.graded), _passes(pair.new, pair.new.asked))
+
+
+def _partly_lost(pair: Pair) -> Change:
+    why = f"only {pair.new.graded} of {pair.new.asked} trials were graded, which could hide a regression"
+    return Change(pair.case, "undecided", why=why)
+
+
+def _described(pair: Pair, kind: Kind, measure: str, samples: Samples) -> Change:
+    why = pair.new.why if pair.new.failed and kind != "better" else None
+    if why is None and measure != PASS_RATE:
+        why = f"{measure} scores it {'higher' if kind == 'better' else 'lower'}"
+    return Change(pair.case, kind, measure, fmean(samples.old), fmean(samples.new), why)
