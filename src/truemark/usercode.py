@@ -32,7 +32,7 @@ def locate(reference: str, folder: Path) -> tuple[Path, str]:
         raise ValueError(f"'{reference}' does not name a function. Write it as file.py:function.")
     path = (folder / file).resolve()
     if not path.is_file():
-        raise ValueError(f"There is no file {file}. Its path starts from the suite's folder, {folder}.")
+        raise ValueError(f"There is no file {file}. Its path starts from the suite's folder.")
     return path, name
 
 
