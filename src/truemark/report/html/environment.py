@@ -3,7 +3,9 @@
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from truemark.report import wording
+from truemark.report.html.heat import heat_map
 from truemark.report.screen import counted
+from truemark.templates import as_text
 
 
 def environment(*packages: str) -> Environment:
@@ -23,6 +25,9 @@ def environment(*packages: str) -> Environment:
         breakdown=wording.breakdown,
         dollars=wording.dollars,
         tokens=wording.tokens,
+        resume_command=wording.resume_command,
+        heat_map=heat_map,
+        as_text=as_text,
         counted=counted,
         number="{:,}".format,
         moment="{:%Y-%m-%d %H:%M} UTC".format,
