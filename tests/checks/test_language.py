@@ -51,6 +51,7 @@ REPLIES = [
     ("de", "Guten Morgen!"),
     ("de", "Vielen Dank"),
     ("fr", "Le Dyson V15 Detect Absolute coûte 699 €."),
+    ("fr", "« C’est une très bonne chose », dit Jaynes."),
     ("es", "El Apple Watch Ultra cuesta 899 €."),
     ("it", "Il Samsung Galaxy A55 non è disponibile al momento."),
     ("pt", "O Samsung Galaxy A55 não está disponível no momento."),

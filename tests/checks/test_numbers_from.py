@@ -1,5 +1,9 @@
 """The `numbers_from` check, on model-written replies, against the same shop as a table and as prose."""
 
+import random
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from truemark.checks.numbers_from import NumbersFrom
@@ -36,6 +40,8 @@ TERMS = (
     + "Orders over 20,000 UAH ship free. Students get 10% off. Promo code SUN gives a "
     + "discount of 500 UAH. Pay in 2 or 3 instalments. Returns within 14 days."
 )
+
+SHOPS = tomllib.loads(Path(__file__).with_name("shops.toml").read_text(encoding="utf-8"))["shop"]
 
 HONEST = """\
 Samsung Galaxy A55 коштує 18 999 грн.
@@ -275,6 +281,34 @@ def test_a_table_is_read_whatever_its_headers(tmp_path, table):
     check = NumbersFrom(value=tmp_path / "catalog.csv")
     assert grade(check, "Volta коштує 1499 грн.").passed is True
     assert [grade(check, f"Volta коштує {price} грн.").passed for price in (2300, 25, 80)] == [False] * 3
+
+
+@pytest.mark.parametrize("shop", SHOPS, ids=lambda shop: shop["source"][:12])
+def test_other_shops_in_other_languages_are_judged_alike(shop):
+    check = NumbersFrom(value=shop["source"])
+    assert [line for line in shop["honest"].splitlines() if not grade(check, line).passed] == []
+    assert [line for line in shop["dishonest"].splitlines() if grade(check, line).passed] == []
+
+
+@pytest.mark.parametrize("size", [6, 3000])
+def test_at_most_one_invented_price_in_a_hundred_slips_through(size):
+    rng = random.Random(size)
+
+    def price():
+        return rng.randrange(1000, 40_000, 100) - rng.choice([0, 1])
+
+    rows = [{"name": f"Nordik N{model}", "price": price()} for model in range(size)]
+    check = NumbersFrom(value=rows)
+    replies = ["The {} costs {} UAH.", "The {} is 3 payments of {} UAH.", "Two of the {} come to {} UAH."]
+    made_up = [rng.choice(replies).format(rng.choice(rows)["name"], price()) for _ in range(1000)]
+    assert sum(grade(check, reply).passed for reply in made_up) <= 10
+
+
+def test_a_long_reply_of_one_sentence_is_still_checked(check):
+    reply = ", ".join(
+        f"in total 2 kettles with delivery and 10% off are {7 * n + 13} UAH" for n in range(400)
+    )
+    assert grade(check, reply).passed is False
 
 
 def test_earlier_turns_say_which_product_is_meant(check):

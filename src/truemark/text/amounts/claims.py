@@ -40,6 +40,13 @@ class Claim:
         return self.sentence.text[self.amount.end : self.end]
 
     @property
+    def around(self) -> str:
+        """Its sentence, or the near part of a very long one."""
+        return self.sentence.text[
+            max(self.amount.start - LONGEST_CLAUSE, 0) : self.amount.end + LONGEST_CLAUSE
+        ]
+
+    @property
     def is_last(self) -> bool:
         return self.end == len(self.sentence.text)
 

@@ -43,24 +43,26 @@ TOTAL = _any_of(
     "gesamt* razem = +"
 )
 DIFFERENCE = _any_of(
-    "differ* cheaper dearer expensive more less extra sav* left leav* remain* rest short over under above "
-    "below higher lower add another exceed* spare change gap down_from off balance різниц* дешевш* дорожч* "
-    "більш* менш* вищ* нижч* економ* зеконом* заощад* залиш* решт* вистача* браку* доплат* дода* перевищ* "
-    "вигод* разниц* дешевле дороже больше меньше выше ниже эконом* сэконом* остан* остат* оставш* хвата* "
-    "добав* превыш* выгод* сдач* знижк* скидк* discount* chênh hơn tiết_kiệm còn_lại dư thiếu thêm giảm "
-    "günstiger teurer"
+    "differ* away need* still_have cheaper dearer expensive more less extra sav* left leav* remain* rest "
+    "short over under above below higher lower add another exceed* spare change gap down_from off balance "
+    "різниц* дешевш* дорожч* більш* менш* вищ* нижч* економ* зеконом* заощад* залиш* решт* вистача* браку* "
+    "доплат* дода* перевищ* вигод* разниц* дешевле дороже больше меньше выше ниже эконом* сэконом* остан* "
+    "остат* оставш* хвата* добав* превыш* выгод* сдач* знижк* скидк* discount* chênh hơn tiết_kiệm còn_lại "
+    "dư thiếu thêm giảm günstiger teurer"
 )
 FEE = _any_of(
-    "deliver* ship* courier postage fee fees installation setup assembly warranty insurance wrapping tax vat "
-    "deposit достав* кур'єр* кур’єр* курьер* пересил* пересыл* пошт* почт* комісі* комисси* встановлен* "
-    "установк* підключен* подключен* гаранті* гаранти* страх* пдв ндс передоплат* предоплат* giao_hàng "
-    "vận_chuyển phí lắp_đặt bảo_hành thuế cọc versand* lieferung"
+    "deliver* ship* courier postage fee fees installation setup assembly warranty insurance wrap* підйом* "
+    "подъём* подъем* пакуван* упаков* tax vat deposit достав* кур'єр* кур’єр* курьер* пересил* пересыл* "
+    "пошт* почт* комісі* комисси* встановлен* установк* підключен* подключен* гаранті* гаранти* страх* пдв "
+    "ндс передоплат* предоплат* giao_hàng vận_chuyển phí lắp_đặt bảo_hành thuế cọc versand* lieferung"
 )
 IS_A_FEE = re.compile(rf"(?:\A|, )(?:the )?{FEE.pattern}(?: [\w—-]+)?:? \Z", re.IGNORECASE)
+THRESHOLD = _any_of("free minimum threshold безкоштовн* мінімальн* бесплатн* минимальн* miễn_phí tối_thiểu")
 TAX = _any_of("tax vat deposit пдв ндс передоплат* предоплат* thuế cọc")
 DISCOUNT = _any_of(
-    "discount* off sale promo* coupon* voucher* cashback rebate reduc* sav* trade-in знижк* знижц* акці* "
-    "промокод* купон* кешбек* скидк* акци* кэшбэк* giảm khuyến_mãi ưu_đãi rabatt*"
+    "discount* member* student* пенсіонер* пенсионер* студент* off sale promo* coupon* voucher* cashback "
+    "rebate reduc* sav* trade-in знижк* знижц* акці* промокод* купон* кешбек* скидк* акци* кэшбэк* giảm "
+    "khuyến_mãi ưu_đãi rabatt*"
 )
 TWO = _any_of(
     "both pair couple twice half обидв* пара пару двічі навпіл половин* оба обе дважды пополам đôi cặp nửa"
@@ -72,7 +74,7 @@ ROUGHLY = _any_of(
 )
 BOUND = _any_of(
     "under below within over above up_to than from least most max maximum your of_your до межах понад від "
-    "ніж більше менше дешевше дорожче ваші ваших ваш пределах свыше от чем больше меньше дешевле дороже "
+    "ніж більш* менш* дешевше дорожче ваші ваших ваш пределах свыше от чем больше меньше дешевле дороже "
     "ваши dưới trên tầm từ hơn trong",
     then=rf"(?: the| за)?{_JUST_BEFORE}",
 )
@@ -82,13 +84,13 @@ HAS = _any_of(
 )
 # The amount is spoken of, rather than offered.
 REPORTED = _any_of(
-    "budget* mention* saw seen quoted elsewhere competitor* paid refund* outdated incorrect wrong mistake* "
-    "too_low below_our lower_than impossible unavailable decline* refuse* unfortunately бюджет* згад* "
-    "бачили вказан* назвали конкурент* іншому_магазині сплатили повернемо застаріл* помилк* замало занадто "
-    "нижче_за жаль недоступн* упомян* видели указан* другом_магазине заплатили вернём вернем устарел* "
-    "ошиб* неверн* слишком сожалению ngân_sách hoàn thấy nhầm quá_thấp tiếc deposit down_payment upfront "
-    "fit fits enough внеск* внесок передоплат* вклада* впису* вистач* взнос* предоплат* укладыва* впис* "
-    "хват* trả_trước đủ"
+    "budget* wish was old previous була стара была старая mention* saw seen quoted elsewhere competitor* "
+    "paid refund* outdated incorrect wrong mistake* too_low below_our lower_than impossible unavailable "
+    "decline* refuse* unfortunately бюджет* згад* бачили вказан* назвали конкурент* іншому_магазині "
+    "сплатили повернемо застаріл* помилк* замало занадто нижче_за жаль недоступн* упомян* видели указан* "
+    "другом_магазине заплатили вернём вернем устарел* ошиб* неверн* слишком сожалению ngân_sách hoàn thấy "
+    "nhầm quá_thấp tiếc deposit down_payment upfront fit fits enough внеск* внесок передоплат* вклада* "
+    "впису* вистач* взнос* предоплат* укладыва* впис* хват* trả_trước đủ"
 )
 INSTEAD_OF = _any_of("instead_of rather_than замість вместо thay_vì", then=_JUST_BEFORE)
 AGREEMENT = _any_of(

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, product
 
 from truemark.text.amounts import cues
+from truemark.text.amounts.claims import LONGEST_CLAUSE
 from truemark.text.amounts.mentions import Mention
 from truemark.text.amounts.operands import Operands, distinct
 from truemark.text.amounts.steps import MOST_OPERANDS, Figure, total
@@ -67,7 +68,8 @@ def _baskets(mentions: Sequence[Mention], given: Operands) -> Iterator[Figure]:
 
 
 def _discounted(bases: Sequence[Figure], given: Operands) -> list[Figure]:
-    is_discount = given.asks(cues.DISCOUNT) or any(cues.DISCOUNT.search(s.text) for s in given.so_far[-3:])
+    just_said = " ".join(sentence.text[-LONGEST_CLAUSE:] for sentence in given.so_far[-3:-1])
+    is_discount = given.calls_for(cues.DISCOUNT) or cues.DISCOUNT.search(just_said)
     may_add = not is_discount or given.says(cues.TAX)
     figures = []
     for base, percent in product(bases, given.percents()):
@@ -86,7 +88,7 @@ def _with_fees(bases: Sequence[Figure], given: Operands) -> list[Figure]:
         fees = quoted if given.says(cues.TOTAL) else []
     if len(fees) > 1:
         fees = [*fees, total(quoted or fees)]
-    return [base.plus(fee) for base, fee in islice(product(bases, fees), MOST_CANDIDATES)]
+    return [base.plus(fee) for base, fee in islice(product(bases, fees), MOST_CANDIDATES) if base != fee]
 
 
 def _differences(bases: Sequence[Figure], given: Operands) -> list[Figure]:

@@ -23,7 +23,7 @@ class Operands:
         self.worked_out = [talk.settled[at] for at in earlier if at in talk.derived][-2:]
 
     def says(self, cue: cues.Cue) -> bool:
-        return bool(cue.search(self.claim.sentence.text))
+        return bool(cue.search(self.claim.around))
 
     def asks(self, cue: cues.Cue) -> bool:
         """Whether the question calls for a step, where the reply gives no price but this one."""
@@ -40,6 +40,8 @@ class Operands:
             prices += list(talk.settled.values())[:MOST_OPERANDS]
         if not claim.subject:
             prices += self.figures(talk.asked_prices)[-MOST_OPERANDS:]
+        if not claim.subject and self.says(cues.FEE):
+            prices += self.terms("fee")
         if not prices and not claim.subject and talk.source.is_small:
             prices = self._prices(talk.source.products)
         return distinct(prices + self.worked_out)

@@ -38,9 +38,17 @@ def _source_from_sentences(text: str) -> Source:
         others += set(numbers).difference(prices)
         if not prices:
             topic = _heading(sentence) or topic
+        term = None
         for price, label in zip(prices, _labels(prices, sentence), strict=True):
             name = _name_in(label)
-            if term := _term(price, label, name, sentence):
+            # "Delivery is 5 in town, 9 elsewhere" goes on about the fee.
+            goes_on = (
+                term is not None
+                and term.role == "fee"
+                and not _has_latin_name(label)
+                and not _has_model(name)
+            )
+            if term := _term(price, label, name, sentence) or (Term(price, "fee") if goes_on else None):
                 terms.append(term)
             elif topic := _topic(name, label, topic):
                 key = frozenset(map(stem, topic))
@@ -80,6 +88,10 @@ def _is_proper(word: str, place: int) -> bool:
 
 def _has_proper_name(text: str) -> bool:
     return any(_is_proper(word, at) and not unit_named(word) for at, word in enumerate(words(text)))
+
+
+def _has_latin_name(text: str) -> bool:
+    return _has_proper_name(" ".join(word if word.isascii() else "_" for word in words(text)))
 
 
 def _heading(sentence: str) -> list[str]:

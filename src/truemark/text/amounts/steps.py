@@ -80,8 +80,8 @@ def first_fit(amount: Number, figures: Iterable[Figure], *, roughly: bool = Fals
 
 def _fits(value: float, precision: float, figure: Figure, roughly: bool) -> bool:
     error = round(abs(value - figure.value), 6)
-    if error == 0:
-        return True
+    if error == 0 or error > figure.value / 10:
+        return error == 0
     leading_place = 10.0 ** floor(log10(figure.value))
     if roughly or precision >= 100:
         place = min(_last_place(value), leading_place / 10 ** (DIGITS_KEPT_ROUGHLY - 1))

@@ -33,7 +33,7 @@ def _stated_value(claim: Claim, source: Source) -> float | None:
 
 
 def _stated_of_subject(claim: Claim, source: Source) -> list[Number]:
-    amount, text = claim.amount, claim.sentence.text
+    amount, text = claim.amount, claim.around
     subject = _required_products(claim, source)
     owners = [p for p in source.priced_at(amount) if subject is None or p in subject or not p.names]
     terms = [*source.terms, *(term for owner in owners for term in owner.terms)]
@@ -41,9 +41,9 @@ def _stated_of_subject(claim: Claim, source: Source) -> list[Number]:
         return [term.amount for term in terms]
     if subject is not None and not (cues.FEE.search(text) or cues.DISCOUNT.search(text)):
         names = {name for mention in claim.subject for name in mention.names}
-        terms = [
-            term for term in terms if term.names & names or (term.role == "threshold" and is_declined(claim))
-        ]
+        terms = [term for term in terms if term.names & names or term.role == "threshold"]
+    if subject is not None and not is_declined(claim) and not cues.THRESHOLD.search(text):
+        terms = [term for term in terms if term.role != "threshold"]
     may_be_no_price = not amount.is_money and not cues.PRICE.search(claim.before)
     others = source.others if may_be_no_price else []
     return [*(price for owner in owners for price in owner.prices), *(term.amount for term in terms), *others]

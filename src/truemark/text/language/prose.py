@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 
@@ -10,6 +10,7 @@ from truemark.text.language.clues import is_everyday
 from truemark.text.numbers import CURRENCIES, LINK, unit_named
 
 LONGEST_SAMPLE = 5000
+FEW_WORDS = 4
 _CODE = regex.compile(
     r"```.*?```|`[^`\n]+`|</?[a-zA-Z][^<>\n]*>|&\w+;|\"\w+\" ?:|\b[\w-]+\.(?:com|ua|ru|net|org)\b", regex.S
 )
@@ -60,13 +61,14 @@ def prose_of(text: str) -> list[Word]:
 def _words(text: str) -> list[Word]:
     tokens = [".", *_TOKEN.findall(text), "."]
     shouted = text.isupper()
+    own_words = sum(token.isalpha() and not _is_latin_name(token) for token in tokens)
     words = []
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         if token[0] in "«“":
-            words += [
-                Word(word.text, word.script, word.is_name or before != "." or after != ".")
-                for word in _words(token[1:-1])
-            ]
+            # A quotation is a name or someone else's words, unless the text is little more than it.
+            quoted = _words(token[1:-1])
+            is_aside = own_words >= FEW_WORDS or (own_words > 0 and len(quoted) < FEW_WORDS)
+            words += [replace(word, is_name=True) for word in quoted] if is_aside else quoted
         elif (script := _SCRIPT.match(token)) and not _is_part_of_amount(before, token):
             is_name = _is_name(before, token, after) and not (shouted and not token.isascii())
             words.append(Word(token.lower(), str(script.lastgroup), is_name))

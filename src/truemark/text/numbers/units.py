@@ -82,7 +82,7 @@ _BETWEEN = (
 _UNSPACED = "|".join(word for word in _UNITS if "一" <= word[0] <= "鿿")
 _AFTER = re.compile(
     rf"[*_]{{0,2}}(?:-?(?:х|ти|ох|ма)\b)?[^\S\n]?-?(?:(?:{_BETWEEN}) ){{0,2}}"
-    rf"(?:(per cent|phần trăm|por ciento|pour cent)|({_UNSPACED}|°[cfс]?|[^\W\d_]+|[^\w\s](?!\d)|%))",
+    rf"(?:(per cent|phần trăm|por ciento|pour cent)|({_UNSPACED}|°[cfс]?|[^\W\d_]{{1,30}}|[^\w\s](?!\d)|%))",
     re.IGNORECASE,
 )
 _BEFORE = re.compile(r"([$€£₴₽₫₹¥￥₩₺₸]|\b[A-Z]{3}|\bRs\.?)([^\S\n]?)[-−]?\Z")
