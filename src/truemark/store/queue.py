@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy import Select, func, select, tuple_
 
-from truemark.errors import InputError
 from truemark.store.database import Database
 from truemark.store.schema.queue import queue
 
@@ -65,10 +64,8 @@ class Queue:
                 queue.update().where(queue.c.id == item.id).values(hallucinated=hallucinated, note=note)
             )
 
-    def get(self, item_id: int) -> QueueItem:
-        for item in self._read(select(*_FIELDS).where(queue.c.id == item_id)):
-            return item
-        raise InputError(f"The queue has no item {item_id}.")
+    def get(self, item_id: int) -> QueueItem | None:
+        return next(self._read(select(*_FIELDS).where(queue.c.id == item_id)), None)
 
     def items(self, *, labelled: bool, skip: int = 0, most: int | None = None) -> Iterator[QueueItem]:
         query = select(*_FIELDS).where(~_WAITING if labelled else _WAITING)

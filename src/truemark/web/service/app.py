@@ -1,0 +1,115 @@
+"""The service's routes."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import orjson
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from truemark.errors import InputError, NotMeasured
+from truemark.gate import Analysis, Gate, Hearing, Verdict
+from truemark.web.access import HEALTH_PATH, Access
+from truemark.web.hosting import application, log
+from truemark.web.service import openapi
+from truemark.web.service.bodies import Answer, Batch, Health, Refusal, Verdicts, parse
+from truemark.web.service.metrics import Metrics
+
+# A smaller answer is judged on the spot, in a few milliseconds. A larger one goes to a thread.
+LARGE_BYTES = 32_000
+
+
+def service_app(gate: Gate, access: Access, metrics: Metrics, *, record: bool = False) -> web.Application:
+    def explain(status: int, cause: str) -> web.Response:
+        metrics.add("refused")
+        return _json(Refusal(cause), status)
+
+    recorder = _Recorder(metrics) if record else None
+    routes = _Routes(gate, metrics, recorder, openapi.document(needs_token=bool(access.token)))
+    app = application(access, explain)
+    app.router.add_post("/v1/gate", routes.one)
+    app.router.add_post("/v1/gate/batch", routes.batch)
+    app.router.add_get(HEALTH_PATH, routes.health)
+    app.router.add_get("/metrics", routes.metrics)
+    app.router.add_get("/openapi.json", routes.openapi)
+    if recorder:
+        app.cleanup_ctx.append(recorder.lifetime)
+    return app
+
+
+class _Recorder:
+    """Writes verdicts to the review queue. Without one, the service loads no database code at all."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        from truemark.web.handover import ReviewQueue
+
+        self._queue = ReviewQueue()
+        self._metrics = metrics
+        self._writer = ThreadPoolExecutor(1)
+
+    async def lifetime(self, _app: web.Application) -> AsyncIterator[None]:
+        with self._queue, self._writer:
+            yield
+
+    async def record(self, answers: Sequence[Answer], verdicts: Sequence[Verdict]) -> None:
+        """A store that fails costs the record, and not the caller's verdict."""
+        judged = [(a.query, a.context, a.response, v) for a, v in zip(answers, verdicts, strict=True)]
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._writer, self._queue.add_all, judged)
+        except NotMeasured as error:
+            self._metrics.add("unrecorded", len(judged))
+            log.error("Verdicts were not recorded. %s", error)
+
+
+class _Routes:
+    def __init__(self, gate: Gate, metrics: Metrics, recorder: _Recorder | None, document: object) -> None:
+        self._gate = gate
+        self._metrics = metrics
+        self._recorder = recorder
+        self._document = document
+
+    async def one(self, request: web.Request) -> web.Response:
+        (verdict,) = await self._judge([parse(await request.read(), Answer)])
+        return _json(verdict)
+
+    async def batch(self, request: web.Request) -> web.Response:
+        return _json(Verdicts(await self._judge(parse(await request.read(), Batch).items)))
+
+    async def health(self, _request: web.Request) -> web.Response:
+        return _json(Health("ok"))
+
+    async def metrics(self, _request: web.Request) -> web.Response:
+        return web.Response(body=self._metrics.text(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    async def openapi(self, _request: web.Request) -> web.Response:
+        return _json(self._document)
+
+    async def _judge(self, answers: Sequence[Answer]) -> list[Verdict]:
+        started = time.perf_counter()
+        hearings = await self._gate.reconsider_async(await self._hear_all(answers))
+        verdicts = [hearing.verdict for hearing in hearings]
+        if self._recorder:
+            await self._recorder.record(answers, verdicts)
+        self._metrics.answered(verdicts, time.perf_counter() - started)
+        return verdicts
+
+    async def _hear_all(self, answers: Sequence[Answer]) -> list[Hearing]:
+        hearings = []
+        for number, answer in enumerate(answers):
+            if number:
+                await asyncio.sleep(0)  # other requests get their turn
+            try:
+                large = answer.size() > LARGE_BYTES
+                hearings.append(await asyncio.to_thread(self._hear, answer) if large else self._hear(answer))
+            except InputError as error:
+                raise InputError(f"items.{number}: {error}" if len(answers) > 1 else str(error)) from None
+        return hearings
+
+    def _hear(self, answer: Answer) -> Hearing:
+        return self._gate.hear(Analysis(answer.query, answer.context, answer.response, answer.answers))
+
+
+def _json(data: object, status: int = 200) -> web.Response:
+    return web.Response(body=orjson.dumps(data), status=status, content_type="application/json")

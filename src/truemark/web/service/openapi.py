@@ -1,0 +1,61 @@
+"""The service's OpenAPI document."""
+
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from truemark.gate import Verdict
+from truemark.web.access import HEALTH_PATH
+from truemark.web.hosting import MOST_BODY_BYTES
+from truemark.web.service.bodies import Answer, Batch, Health, Refusal, Verdicts
+
+_AT_THE_DOOR = {
+    "401": "The token is missing or wrong.",
+    "403": "The Host header is foreign, or a page of another site sent the request.",
+}
+_OF_A_BODY = {
+    "400": "The body is not JSON, a field is missing or wrong, or a text is past the gate's limits.",
+    "408": "The body took too long to arrive.",
+    "413": f"The body is over {MOST_BODY_BYTES:,} bytes.",
+}
+
+
+def document(*, needs_token: bool) -> dict[str, Any]:
+    forms: list[Any] = [Answer, Batch, Verdict, Verdicts, Health, Refusal]
+    _, schemas = TypeAdapter.json_schemas(
+        [(form, "validation", TypeAdapter(form)) for form in forms],
+        ref_template="#/components/schemas/{model}",
+    )
+    health = _operation("health", "Tell whether the service is up", _json(Health))
+    text = {"text/plain": {"schema": {"type": "string"}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "truemark gate", "version": version("truemark")},
+        "paths": {
+            "/v1/gate": {"post": _operation("gate", "Judge a response", _json(Verdict), Answer)},
+            "/v1/gate/batch": {"post": _operation("gateBatch", "Judge several", _json(Verdicts), Batch)},
+            HEALTH_PATH: {"get": health | {"security": []}},
+            "/metrics": {"get": _operation("metrics", "Prometheus metrics, summed over all workers", text)},
+        },
+        "security": [{"token": []}] if needs_token else [],
+        "components": {
+            "schemas": schemas["$defs"],
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _operation(name: str, summary: str, result: dict[str, Any], body: type | None = None) -> dict[str, Any]:
+    refusals = _AT_THE_DOOR | (_OF_A_BODY if body else {})
+    responses = {status: {"description": why, "content": _json(Refusal)} for status, why in refusals.items()}
+    operation = {
+        "operationId": name,
+        "summary": summary,
+        "responses": {"200": {"description": "Done.", "content": result}, **responses},
+    }
+    return operation | ({"requestBody": {"required": True, "content": _json(body)}} if body else {})
+
+
+def _json(form: type) -> dict[str, Any]:
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{form.__name__}"}}}

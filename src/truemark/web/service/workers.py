@@ -1,0 +1,82 @@
+"""Running the service in this process, or in several that share one socket."""
+
+import asyncio
+import multiprocessing
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from aiohttp import web
+
+from truemark.errors import NotMeasured
+from truemark.gate import Gate
+from truemark.web.access import Access
+from truemark.web.hosting import host_until_stopped, listen, log, url_of
+from truemark.web.service.app import service_app
+from truemark.web.service.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Service:
+    """`make_gate` is called in each worker, so it must be picklable."""
+
+    make_gate: Callable[[], Gate]
+    access: Access
+    workers: int = 1
+    record: bool = False
+
+    def run(self, announce: Callable[[str], None]) -> None:
+        """Serve until stopped. Faults in the settings are raised before any worker starts."""
+        metrics = Metrics(self.workers)
+        app = self._app(metrics)
+        with listen(self.access) as listener:
+            if self.workers == 1:
+                asyncio.run(host_until_stopped(app, listener, announce))
+            else:
+                del app  # the supervisor has no use for a gate, which may hold a model
+                self._supervise(listener, metrics, announce)
+
+    def _app(self, metrics: Metrics) -> web.Application:
+        gate = self.make_gate()
+        # The gate loads its tables on first use, which no caller should have to wait for.
+        Gate().check(query="Is it ready?", context="It is ready in 1 second.", response="It takes 2 seconds.")
+        return service_app(gate, self.access, metrics, record=self.record)
+
+    def _supervise(self, listener: socket.socket, metrics: Metrics, announce: Callable[[str], None]) -> None:
+        def start(number: int) -> BaseProcess:
+            spawning = multiprocessing.get_context("spawn")
+            worker = spawning.Process(target=self._work, args=(listener, metrics, number))
+            worker.start()
+            return worker
+
+        workers = [start(number) for number in range(self.workers)]
+        try:
+            announce(url_of(listener))
+            while wait([worker.sentinel for worker in workers]):
+                for number, worker in enumerate(workers):
+                    if _needs_replacing(worker):
+                        workers[number] = start(number)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            listener.close()
+            for worker in workers:
+                worker.terminate()
+            for worker in workers:
+                worker.join()
+
+    def _work(self, listener: socket.socket, metrics: Metrics, number: int) -> None:
+        metrics.worker = number
+        asyncio.run(host_until_stopped(self._app(metrics), listener))
+
+
+def _needs_replacing(worker: BaseProcess) -> bool:
+    """One that was killed or stopped is replaced. One that failed by itself would only fail again."""
+    if worker.exitcode is None:
+        return False
+    if worker.exitcode > 0:
+        raise NotMeasured("A worker failed, so the service has stopped. Its error is above.")
+    log.warning("Worker %s ended; starting another.", worker.pid)
+    return True

@@ -1,0 +1,85 @@
+"""The viewer's routes. Each page is a plain function of a `Visit`, and is run on a thread."""
+
+import asyncio
+from collections.abc import Callable
+from importlib.resources import files
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from truemark.errors import InputError
+from truemark.report import comparison_wording
+from truemark.report.html import environment, stylesheet
+from truemark.store import Store
+from truemark.web.access import Access
+from truemark.web.hosting import application
+from truemark.web.viewer import compare_page, grid_page, label_pages, queue_pages, run_pages, trial_pages
+from truemark.web.viewer.figures import Figures
+from truemark.web.viewer.visit import LONGEST_NOTE, LONGEST_TEXT, ROWS_PER_PAGE, Visit, address
+
+Page = Callable[[Visit], web.StreamResponse]
+
+_ROUTES: list[tuple[str, str, Page]] = [
+    ("GET", "/", run_pages.runs),
+    ("GET", "/runs/{run}", run_pages.run),
+    ("GET", "/runs/{run}/grid", grid_page.grid),
+    ("GET", "/runs/{run}/read", trial_pages.first_trial),
+    ("GET", "/runs/{run}/trial", trial_pages.trial),
+    ("GET", "/runs/{run}/reply", trial_pages.whole_reply),
+    ("GET", "/runs/{run}/audio", trial_pages.audio),
+    ("GET", "/runs/{run}/labels", label_pages.labels),
+    ("POST", "/runs/{run}/labels", label_pages.add_label),
+    ("GET", "/runs/{run}/examples", label_pages.examples),
+    ("GET", "/compare", compare_page.comparison),
+    ("GET", "/queue", queue_pages.queue),
+    ("GET", "/queue/labelled.jsonl", queue_pages.export),
+    ("GET", "/queue/{item}", queue_pages.item),
+    ("POST", "/queue/{item}", queue_pages.add_label),
+]
+
+
+def viewer_app(store: Store, access: Access) -> web.Application:
+    figures = Figures(store)
+    pages = environment(__package__)
+    pages.globals.update(
+        address=address,
+        comparison_wording=comparison_wording,
+        LONGEST_NOTE=LONGEST_NOTE,
+        LONGEST_TEXT=LONGEST_TEXT,
+        ROWS_PER_PAGE=ROWS_PER_PAGE,
+    )
+
+    def explain(status: int, cause: str) -> web.Response:
+        html = pages.get_template("refusal.html").render(status=status, cause=cause)
+        return web.Response(text=html, status=status, content_type="text/html")
+
+    def handler(page: Page) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            return await asyncio.to_thread(page, Visit(store, figures, pages, request, await _form(request)))
+
+        return handle
+
+    async def close(_app: web.Application) -> None:
+        figures.close()
+
+    app = application(access, explain)
+    app.add_routes(web.route(method, path, handler(page)) for method, path, page in _ROUTES)
+    script = (files(__package__) / "viewer.js").read_text("utf-8")
+    app.router.add_get("/viewer.js", _fixed(script, "text/javascript"))
+    app.router.add_get("/viewer.css", _fixed(stylesheet(pages, "run.css", "viewer.css"), "text/css"))
+    app.on_cleanup.append(close)
+    return app
+
+
+async def _form(request: web.Request) -> dict[str, object]:
+    try:
+        return dict(await request.post())
+    except (ValueError, LookupError):
+        raise InputError("The body is not a form in UTF-8.") from None
+
+
+def _fixed(text: str, content_type: str) -> Handler:
+    async def handle(_request: web.Request) -> web.Response:
+        return web.Response(text=text, content_type=content_type)
+
+    return handle

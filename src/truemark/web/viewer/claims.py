@@ -1,0 +1,85 @@
+"""Marking a verdict's claims in the response, and their evidence in the context."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from truemark.errors import InputError
+from truemark.gate import context_text
+
+MOST_CLAIMS = 100
+_TONES = ((0.7, "good"), (0.4, "warn"), (0.0, "bad"))
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of text. `claims` are the numbers of the claims that it is, or is the evidence for."""
+
+    text: str
+    claims: tuple[int, ...] = ()
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Marked:
+    """The start of a text of `length` characters, in pieces."""
+
+    pieces: list[Piece]
+    length: int
+
+    @property
+    def shown(self) -> int:
+        return sum(len(piece.text) for piece in self.pieces)
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """`claims` are by their number, the least supported first."""
+
+    response: Marked
+    context: Marked | None
+    claims: dict[int, Mapping[str, Any]]
+    left_out: int
+
+
+def grounding(verdict: Mapping[str, Any], response: str, context: object, longest: int) -> Grounding:
+    weakest = sorted(enumerate(verdict["claims"], start=1), key=lambda item: item[1]["support"])
+    claims = {number: claim | {"tone": _tone(claim)} for number, claim in weakest[:MOST_CLAIMS]}
+    evidence = [(n, claim["evidence"], claim["tone"]) for n, claim in claims.items() if claim["evidence"]]
+    source = _source(context, [span for _, span, _ in evidence])
+    return Grounding(
+        _marked(response, ((n, claim, claim["tone"]) for n, claim in claims.items()), longest),
+        _marked(source, evidence, longest) if source else None,
+        claims,
+        len(weakest) - len(claims),
+    )
+
+
+def _source(context: object, evidence: Iterable[Mapping[str, Any]]) -> str | None:
+    """The context's text, unless the verdict rests on another: a check may bring its own."""
+    with suppress(InputError):
+        text = context_text(context)
+        if all(text[span["start"] : span["end"]] == span["text"] for span in evidence):
+            return text
+    return None
+
+
+def _tone(claim: Mapping[str, Any]) -> str:
+    return next(tone for least, tone in _TONES if claim["support"] >= least)
+
+
+def _marked(text: str, spans: Iterable[tuple[int, Mapping[str, Any], str]], longest: int) -> Marked:
+    """A span that several claims share takes the first one's tone."""
+    found: dict[tuple[int, int], Piece] = {}
+    for number, span, tone in spans:
+        start, end = span["start"], span["end"]
+        if end <= longest:
+            known = found.get((start, end), Piece(text[start:end], (), tone))
+            found[start, end] = Piece(known.text, tuple(sorted((*known.claims, number))), known.tone)
+    pieces, at = [], 0
+    for (start, end), piece in sorted(found.items(), key=lambda item: item[0]):
+        if start >= at:
+            pieces += [Piece(text[at:start]), piece]
+            at = end
+    return Marked([*pieces, Piece(text[at:longest])], len(text))

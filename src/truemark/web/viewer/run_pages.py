@@ -1,0 +1,27 @@
+"""The list of runs, and one run's summary."""
+
+from aiohttp import web
+
+from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit
+
+
+def runs(visit: Visit) -> web.Response:
+    every = visit.store.runs.all()
+    rows = [
+        {
+            "run": run,
+            "summary": visit.figures.summary(run).value,
+            "running": visit.store.runs.is_running(run),
+            "before": next((old for old in every[place + 1 :] if old.suite == run.suite), None),
+        }
+        for place, run in list(enumerate(every))[visit.skip : visit.skip + ROWS_PER_PAGE]
+    ]
+    return visit.render("runs.html", rows=rows, more=len(every) > visit.skip + ROWS_PER_PAGE, live=True)
+
+
+def run(visit: Visit) -> web.Response:
+    running = visit.store.runs.is_running(visit.run)
+    summary = visit.figures.summary(visit.run)
+    # A run that was still open a moment ago may have ended since it was read.
+    live = running or not summary.is_current
+    return visit.render("run.html", summary=summary.value, running=running, live=live)

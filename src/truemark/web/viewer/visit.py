@@ -1,0 +1,104 @@
+"""One request to the viewer: what its address asks for, and how a page is made for it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from aiohttp import web
+from jinja2 import Environment
+
+from truemark.errors import InputError
+from truemark.store import Run, Store
+from truemark.store.browsing import Browsing, TrialKey
+from truemark.store.filters import Filter
+from truemark.web.viewer.figures import Figures
+
+ROWS_PER_PAGE = 50
+LONGEST_TEXT = 20_000
+LONGEST_NOTE = 2000
+_MOST_DIGITS = 9
+
+
+def address(path: str, /, **query: object) -> str:
+    """Names of cases and targets go in the query, where any text is safe. Empty values are left out."""
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+@dataclass(frozen=True)
+class Visit:
+    store: Store
+    figures: Figures
+    pages: Environment
+    request: web.Request
+    form: Mapping[str, object]
+
+    @cached_property
+    def run(self) -> Run:
+        return self.run_named(self.request.match_info["run"])
+
+    def run_named(self, run_id: str) -> Run:
+        try:
+            return self.store.runs.get(run_id)
+        except InputError as error:
+            raise web.HTTPNotFound(text=str(error)) from None
+
+    @cached_property
+    def filter(self) -> Filter:
+        return Filter(**{field.name: self.text(field.name) for field in fields(Filter)})
+
+    @cached_property
+    def browsing(self) -> Browsing:
+        return Browsing(self.store.database, self.run, self.filter)
+
+    @property
+    def page_number(self) -> int:
+        return max(1, self.number("page"))
+
+    @property
+    def skip(self) -> int:
+        """The rows on earlier pages."""
+        return (self.page_number - 1) * ROWS_PER_PAGE
+
+    def text(self, name: str) -> str:
+        return self.request.query.get(name, "")
+
+    def number(self, name: str) -> int:
+        text = self.request.match_info.get(name) or self.text(name) or "0"
+        if not text.isdecimal() or len(text) > _MOST_DIGITS:
+            raise InputError(f"`{name}` must be a whole number of up to {_MOST_DIGITS} digits.")
+        return int(text)
+
+    def label(self) -> tuple[bool, str]:
+        """The answer and the note in a posted label."""
+        answer, note = self.form.get("answer"), self.form.get("note", "")
+        if answer not in ("true", "false"):
+            raise InputError("A label's `answer` must be true or false.")
+        if not isinstance(note, str) or len(note) > LONGEST_NOTE:
+            raise InputError(f"A note is text of up to {LONGEST_NOTE:,} characters.")
+        return answer == "true", note.strip()
+
+    def within_run(self, page: str, /, **changes: object) -> str:
+        """The address of another page of this run, with the filter kept."""
+        return address(f"/runs/{self.run.id}/{page}", **(asdict(self.filter) | changes))
+
+    def trial_address(self, key: TrialKey, page: str = "trial") -> str:
+        return self.within_run(page, case=key.case, on=key.target, repeat=key.repeat)
+
+    def on_page(self, number: int) -> str:
+        return address(self.request.path, **{**self.request.query, "page": number if number > 1 else None})
+
+    def render(self, template: str, **values: Any) -> web.Response:
+        html = self.pages.get_template(template).render(visit=self, **values)
+        return web.Response(text=html, content_type="text/html")
+
+
+def redirect(location: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": location})
+
+
+def download(body: bytes, name: str, content_type: str) -> web.Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return web.Response(body=body, content_type=content_type, charset="utf-8", headers=disposition)
