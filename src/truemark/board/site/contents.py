@@ -1,0 +1,177 @@
+"""What a site has to say: its results, which of them are indexed, its gaps and its trends."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import NamedTuple
+
+from truemark.board.figures import Row, Week
+from truemark.board.months import Month
+from truemark.board.notices import columns_of, is_hidden, notices_about
+from truemark.board.scores import LANGUAGE_COLUMNS, Series
+from truemark.board.settings import Board
+from truemark.board.site.marks import Mark, method_changes, notice_mark, stated_changes
+from truemark.board.site.naming import column_name, series_folder, value_name
+from truemark.board.weeks import WEEK, day_of, monday_of, month_of, months_from, week_of, weeks_of
+from truemark.store.boards import Notice
+
+
+@dataclass(frozen=True)
+class Result:
+    """A row as it is published. `unindexed` says why search engines are not shown it, if they are not."""
+
+    month: Month
+    row: Row
+    columns: dict[str, str]
+    page: str
+    notices: list[Notice]
+    unindexed: str | None
+
+    @property
+    def hidden(self) -> bool:
+        return is_hidden(self.notices)
+
+    @property
+    def indexed(self) -> bool:
+        return self.unindexed is None
+
+    @property
+    def changed_on(self) -> date:
+        runs = self.month.runs_by_id
+        return max([*(day_of(runs[week.run].at) for week in self.row.weeks), *(n.day for n in self.notices)])
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A series over the months, oldest first."""
+
+    series: Series
+    title: str
+    page: str
+    results: list[Result]
+    marks: list[Mark]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The weeks from `week` to `until` had no counted run."""
+
+    week: str
+    until: str
+    cause: str
+
+
+class Matrix(NamedTuple):
+    """One table of a month's results: by source and target language, if the board has pairs."""
+
+    title: str
+    results: list[Result]
+
+
+class Site:
+    def __init__(
+        self, board: Board, months: Iterable[Month], notices: Sequence[Notice], now: datetime
+    ) -> None:
+        self.board = board
+        self.months = sorted(months, key=lambda month: month.month)
+        self.notices = notices
+        self.now = now
+        self.results = [self._result(month, row) for month in self.months for row in month.rows]
+        self.targets = sorted({result.row.series.target for result in self.results})
+        self.trends = self._trends()
+        self.gaps = list(self._gaps())
+
+    def results_in(self, month: Month) -> list[Result]:
+        return [result for result in self.results if result.month is month]
+
+    def matrices(self, month: Month) -> list[Matrix]:
+        """Targets are never pooled, and chrF never shares a table with judges' scores."""
+        across = LANGUAGE_COLUMNS if self.board.has_pairs else self.board.by
+        groups = defaultdict(list)
+        for result in self.results_in(month):
+            groups[self.title(result.row.series, without=across)].append(result)
+        return [Matrix(title, groups[title]) for title in sorted(groups)]
+
+    def title(self, series: Series, without: Sequence[str] = ()) -> str:
+        """As in `English → German · voice`. The target is named where there are several."""
+        columns = {c: v for c, v in zip(self.board.by, series.values, strict=True) if c not in without}
+        parts = []
+        if self.board.has_pairs and LANGUAGE_COLUMNS[0] in columns:
+            parts.append(" → ".join(value_name(column, columns.pop(column)) for column in LANGUAGE_COLUMNS))
+        for column, value in columns.items():
+            speaks_for_itself = not value or column in ("mode", "tags")
+            parts.append(
+                f"{'' if speaks_for_itself else f'{column_name(column)}: '}{value_name(column, value)}"
+            )
+        if "target" not in without and (len(self.targets) > 1 or not parts):
+            parts.append(series.target)
+        return " · ".join(parts + ["chrF"] * (series.metric == "chrF" and "target" not in without))
+
+    def weeks(self, result: Result) -> list[Week | Gap]:
+        """Each week of a result's month so far."""
+        kept = {week.week: week for week in result.row.weeks}
+        cause = "that week's counted run has no such scores"
+        weeks = (
+            kept.get(week) or self._gap(result.month, week, cause) for week in weeks_of(result.month.month)
+        )
+        return [week for week in weeks if week]
+
+    def gaps_in(self, month: Month) -> list[Gap]:
+        return [gap for gap in self.gaps if gap.week in weeks_of(month.month)]
+
+    def _result(self, month: Month, row: Row) -> Result:
+        columns = columns_of(row.series, month.by)
+        notices = notices_about(self.notices, month.month, columns)
+        needed = self.board.median_needed(columns)
+        unindexed = None
+        if is_hidden(notices):
+            unindexed = "hidden by the publisher"
+        elif row.figures.n < self.board.min_samples:
+            unindexed = f"fewer than {self.board.min_samples:,} scores"
+        elif row.figures.median < needed:
+            unindexed = f"median below {needed:g}"
+        page = f"{series_folder(row.series, month.by)}/{month.month}.html"
+        return Result(month, row, columns, page, notices, unindexed)
+
+    def _trends(self) -> dict[Series, Trend]:
+        by_series, either_metric = defaultdict(list), defaultdict(list)
+        for result in self.results:
+            by_series[result.row.series].append(result)
+            either_metric[result.row.series[:2]].append((result.month, result.row))
+        trends = {}
+        for series, results in sorted(by_series.items()):
+            marks = [*method_changes(either_metric[series[:2]]), *stated_changes(self.board)]
+            marks += [notice_mark(notice) for result in results for notice in result.notices]
+            page = f"{series_folder(series, self.board.by)}/index.html"
+            trends[series] = Trend(series, self.title(series), page, results, sorted(marks))
+        return trends
+
+    def _gaps(self) -> Iterator[Gap]:
+        by_name = {month.month: month for month in self.months}
+        for name in months_from(min(by_name), max(month_of(self.now), *by_name)) if by_name else ():
+            month = by_name.get(name) or Month(suite=self.board.suite, month=name, by=self.board.by)
+            yield from filter(None, (self._gap(month, week) for week in weeks_of(name)))
+
+    def _gap(self, month: Month, week: str, if_counted: str | None = None) -> Gap | None:
+        """A week is not missed until it has ended or a run of it has failed."""
+        causes = [run.cause for run in month.runs if run.week == week]
+        if not causes:
+            return Gap(week, week, "no run was made") if week < week_of(self.now) else None
+        cause = "; ".join(dict.fromkeys(filter(None, causes))) if all(causes) else if_counted
+        return Gap(week, week, cause) if cause else None
+
+
+def joined(gaps: Iterable[Gap]) -> list[Gap]:
+    """Weeks in a row that share their cause become one gap."""
+    spans: list[Gap] = []
+    for gap in gaps:
+        if (
+            spans
+            and spans[-1].cause == gap.cause
+            and monday_of(gap.week) - monday_of(spans[-1].until) == WEEK
+        ):
+            spans[-1] = replace(spans[-1], until=gap.until)
+        else:
+            spans.append(gap)
+    return spans

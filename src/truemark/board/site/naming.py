@@ -1,0 +1,69 @@
+"""How a site writes its figures, languages and dates, and the addresses of its pages."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from datetime import date, timedelta
+from functools import cache
+
+from babel import Locale
+
+from truemark.board.scores import LANGUAGE_COLUMNS, Series, one_spelling
+from truemark.board.weeks import first_day, monday_of
+
+LONGEST_SLUG = 32
+
+# Not from `strftime`, whose names follow the machine's locale.
+_ENGLISH = Locale("en")
+_MONTHS = _ENGLISH.months["format"]["wide"]
+
+
+def points(score: float) -> str:
+    return f"{score:.1f}"
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is neither."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def month_name(month: str) -> str:
+    return f"{_MONTHS[first_day(month).month]} {month[:4]}"
+
+
+def day_name(day: date) -> str:
+    return f"{day.day} {_MONTHS[day.month]} {day.year}"
+
+
+def week_days(first: str, last: str | None = None) -> str:
+    """From one week's Monday to the same or another's Sunday, as in `2 Mar – 8 Mar 2026`."""
+    start, end = monday_of(first), monday_of(last or first) + timedelta(days=6)
+    year = "" if start.year == end.year else f" {start.year}"
+    return f"{start.day} {_MONTHS[start.month][:3]}{year} – {end.day} {_MONTHS[end.month][:3]} {end.year}"
+
+
+def column_name(column: str) -> str:
+    return column.replace("_", " ")
+
+
+def value_name(column: str, value: str) -> str:
+    if column in LANGUAGE_COLUMNS and value:
+        language, _, variety = value.partition("-")
+        name = _ENGLISH.languages.get(language)
+        return value if name is None else f"{name} ({variety})" if variety else name
+    return value or f"no {column_name(column)}"
+
+
+@cache
+def series_folder(series: Series, by: Sequence[str]) -> str:
+    """An address that never changes, is safe on any file system, and belongs to no other series."""
+    parts = map(_slug, ("target", *by), (series.target, *series.values))
+    return f"results/{'--'.join(parts)}{'--chrf' if series.metric == 'chrF' else ''}"
+
+
+def _slug(column: str, value: str) -> str:
+    """Where the slug loses anything of the value, a hash of the value follows it."""
+    slug = "-".join(re.findall("[a-z0-9]+", value.lower()))[:LONGEST_SLUG].rstrip("-")
+    if slug and one_spelling(column, slug) == value:
+        return slug
+    return f"{slug or 'x'}_{hashlib.sha256(value.encode()).hexdigest()[:12]}"

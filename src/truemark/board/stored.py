@@ -1,0 +1,136 @@
+"""The scores of the store's own runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from truemark.board.scores import (
+    CHECKS,
+    CHRF,
+    OUR_FAULTS,
+    PREVIEW,
+    Metric,
+    RunRecord,
+    Sample,
+    Score,
+    ScoredRun,
+    Series,
+    one_spelling,
+    unfinished,
+)
+from truemark.errors import InputError, did_you_mean
+from truemark.records import Case, Failure, Trial
+from truemark.runs.summarizing import summarize
+from truemark.store import Run, Store
+from truemark.suite import fingerprint
+from truemark.suite.conditions import column_names
+from truemark.templates import as_text
+
+
+class _Place(NamedTuple):
+    """A case's segment, and the rows that it is in: several, if the board is by tags."""
+
+    segment: str
+    rows: list[tuple[str, ...]]
+
+
+def why_uncounted(store: Store, run: Run) -> str | None:
+    """The cause is published, so it holds none of a provider's words."""
+    if run.is_preview:
+        return PREVIEW
+    summary = summarize(store, run)
+    faults = [kind for kind in OUR_FAULTS if any(kind in target.error_kinds for target in summary.targets)]
+    if not store.runs.is_running(run):
+        if any(check.ungraded for target in summary.targets for check in target.checks.values()):
+            faults.append("replies that could not be graded")
+        if faults:
+            return unfinished(faults)
+    return next((f"the run was {target.status}: {target.cause}" for target in summary.unscored), None)
+
+
+def require_columns(cases: Iterable[Case], by: Sequence[str]) -> None:
+    """A misspelt column must not be sealed into a month as one row without a name."""
+    known = column_names(cases)
+    problems = [
+        f"The board is by '{column}', but the suite's cases have no such column."
+        + (did_you_mean(column, known) or f" Set `by` to some of: {', '.join(sorted(known))}.")
+        for column in by
+        if column not in known
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+class RunReader:
+    def __init__(self, store: Store, by: Sequence[str]) -> None:
+        self._store = store
+        self._by = by
+        self._cases_fingerprint = ""
+        self._places: dict[str, _Place] = {}
+
+    def read(self, run: Run) -> ScoredRun:
+        """A run belongs to the week in which it began, so that no resume moves it into another month."""
+        plan = run.plan
+        record = RunRecord(
+            run.id,
+            run.started_at,
+            why_uncounted(self._store, run),
+            judges=tuple(judge.name for judge in plan.judges),
+            checks=tuple(check.name for check in plan.checks),
+            references=plan.cases_fingerprint,
+            max_errors=plan.max_errors,
+        )
+        if record.cause:
+            return ScoredRun(record, [])
+        prompt, samples = self._samples(run)
+        current = self._store.runs.get(run.id)
+        if current.revision != run.revision:  # It was resumed or regraded while we read it.
+            return self.read(current)
+        return ScoredRun(replace(record, prompt=prompt), samples)
+
+    def _samples(self, run: Run) -> tuple[str | None, list[Sample]]:
+        """The version of the grading, and the samples."""
+        places = self._places_in(run)
+        translation = next((check.name for check in run.plan.checks if check.kind == "translation"), "")
+        of_errors: Metric = "chrF" if translation and not run.plan.judges else "score"
+        scores = defaultdict(list)
+        prompts = set()
+        for trial in self._store.trials.read(run):
+            segment, rows = places[trial.case]
+            score = _score(trial, segment, translation)
+            metric: Metric = of_errors if score.error else "chrF" if score.judge == CHRF else "score"
+            for values in rows:
+                scores[trial.target, values, metric].append(score)
+            if (grade := trial.grades.get(translation)) and grade.detail:
+                prompts.add(as_text(grade.detail.get("prompt_version")))
+        if not translation:
+            prompts.add(fingerprint(sorted(check.fingerprint for check in run.plan.checks)))
+        samples = [Sample(run.id, Series(*series), scores[series]) for series in sorted(scores)]
+        return ", ".join(sorted(prompts - {""})) or None, samples
+
+    def _places_in(self, run: Run) -> dict[str, _Place]:
+        """Week after week, runs have the same cases, which are then read once."""
+        if run.plan.cases_fingerprint != self._cases_fingerprint:
+            self._places = {p.case.id: self._place(p.case) for p in self._store.runs.cases(run)}
+            self._cases_fingerprint = run.plan.cases_fingerprint
+        return self._places
+
+    def _place(self, case: Case) -> _Place:
+        cells = {**case.columns, "id": case.id}
+        choices = (
+            case.tags or ("",) if column == "tags" else [one_spelling(column, as_text(cells.get(column)))]
+            for column in self._by
+        )
+        return _Place(as_text(cells.get("segment")) or case.id, list(product(*choices)))
+
+
+def _score(trial: Trial, segment: str, translation: str) -> Score:
+    if isinstance(trial.outcome, Failure):
+        return Score(segment, 0.0, None, trial.outcome.kind)
+    grades = [trial.grades[translation]] if translation in trial.grades else list(trial.grades.values())
+    measured = [grade.score for grade in grades if grade.score is not None]
+    value = sum(measured) / len(measured) if measured else float(trial.state == "passed")
+    judges = sorted({grade.judge for grade in grades if grade.judge})
+    return Score(segment, round(100 * value, 6), " and ".join(judges) or CHECKS, None)

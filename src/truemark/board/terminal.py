@@ -1,0 +1,76 @@
+"""What the board's commands print."""
+
+from collections.abc import Mapping
+
+from truemark.board.building import Built
+from truemark.board.importing import Imported
+from truemark.board.pruning import Pruned
+from truemark.board.verifying import Verified
+from truemark.board.weekly import Weekly
+from truemark.report.screen import Screen, counted
+from truemark.report.terminal import print_summary
+from truemark.store import Store
+
+GAPS_SHOWN = 3
+
+
+def print_built(screen: Screen, built: Built) -> None:
+    if built.sealed:
+        screen.line(f"Sealed {', '.join(built.sealed)}.")
+    screen.line(f"Built {built.out / 'index.html'}: {counted(built.rows, 'row')}, {built.indexed:,} indexed.")
+    if built.provisional:
+        screen.line(f"Provisional: {', '.join(built.provisional)}.")
+    if len(built.gaps) > GAPS_SHOWN:
+        screen.line(f"{len(built.gaps):,} weeks have no counted run. The latest:")
+    for week, cause in list(built.gaps.items())[-GAPS_SHOWN:]:
+        screen.line(("Gap", "yellow"), f" in {week}: {cause}.")
+    if not built.rows and not built.gaps:
+        screen.line("The store has no run of the board's suite. List its runs with: truemark runs")
+
+
+def print_imported(screen: Screen, imported: Imported) -> None:
+    of_whom = f" of {', '.join(imported.targets)}" if imported.targets else ""
+    screen.line(
+        f"Imported {counted(len(imported.runs), 'run')} with {counted(imported.scores, 'score')}{of_whom}."
+    )
+    if imported.known:
+        screen.line(f"Skipped {counted(len(imported.known), 'run')} imported before.")
+    for run, cause in imported.uncounted.items():
+        screen.line(f"Run '{run}' does not count: {cause}.")
+    if imported.runs:
+        screen.line("The next build seals past months for good, so import all of their runs before it.")
+
+
+def print_verified(screen: Screen, checked: Mapping[str, Verified]) -> None:
+    for place, verified in checked.items():
+        if verified.faults:
+            screen.line((f"The {place} fails verification.", "bold red"))
+            for fault in verified.faults:
+                screen.line(f"  {fault}")
+        else:
+            found = f"{counted(verified.editions, 'edition')} in the chain, {counted(verified.rows, 'row')}"
+            screen.line((f"The {place} is intact:", "green"), f" {found} recomputed.")
+            if verified.head:
+                screen.line(f"  The newest edition's hash is {verified.head}")
+
+
+def print_pruned(screen: Screen, pruned: Pruned, *, dry_run: bool = False) -> None:
+    trials = counted(sum(run.trials for run in pruned.deleted), "trial")
+    screen.line(
+        f"{'Would delete' if dry_run else 'Deleted'} {counted(len(pruned.deleted), 'run')} with {trials}."
+    )
+    for deleted in pruned.deleted:
+        screen.line(f"  {deleted.run} of {deleted.suite}: {counted(deleted.trials, 'trial')}")
+    for spared in pruned.spared:
+        screen.line(f"Spared {spared.run} of {spared.suite}: {spared.why}.")
+
+
+def print_weekly(screen: Screen, store: Store, done: Weekly) -> None:
+    if done.summary:
+        print_summary(screen, store.runs.get(done.summary.run), done.summary)
+        screen.line()
+    elif not done.cause:
+        screen.line(f"{done.week} already has a counted run.")
+    print_built(screen, done.built)
+    if done.pruned.deleted:
+        print_pruned(screen, done.pruned)
