@@ -337,5 +337,11 @@ def test_a_missing_catalogue_is_refused_before_any_reply(tmp_path):
         NumbersFrom(value=tmp_path / "absent.csv")
 
 
+def test_a_catalogue_with_no_rows_is_refused(tmp_path):
+    (tmp_path / "catalog.csv").write_text("name,price\n", encoding="utf-8")
+    with pytest.raises(ValueError, match="holds no numbers"):
+        NumbersFrom(value=tmp_path / "catalog.csv")
+
+
 def test_a_reply_past_the_limit_is_ungraded(check):
     assert grade(check, "It is 5 UAH. " * 501).passed is None

@@ -16,6 +16,7 @@ from truemark.templates import as_text
 from truemark.text.amounts import Source, TooLong, source_from_prose, source_from_rows, verify_amounts
 
 MOST_NOTES_SHOWN = 6
+_USUAL_HEADERS = ("name", "product", "price", "назва", "товар", "ціна", "название", "цена", "tên", "giá")
 _FILE_NAME = re.compile(r"\S+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")
 
 
@@ -51,11 +52,7 @@ class NumbersFrom(Check):
 
 def _source_of(value: object) -> Source:
     if isinstance(value, Path):
-        return (
-            _from_rows(row.cells for row in read_rows(value))
-            if is_table(value)
-            else _from_text(read_text(value))
-        )
+        return _from_file(value)
     if isinstance(value, list) and all(isinstance(row, dict) for row in value):
         return _from_rows(value)
     if value is None:
@@ -63,6 +60,16 @@ def _source_of(value: object) -> Source:
     if isinstance(value, str) and _FILE_NAME.fullmatch(value):
         raise ValueError(f"'{value}' would be read as the source's own text. Write {{file: {value}}}.")
     return _from_text(as_text(value))
+
+
+def _from_file(path: Path) -> Source:
+    if is_table(path):
+        source = _from_rows(row.cells for row in read_rows(path, expect=_USUAL_HEADERS))
+    else:
+        source = _from_text(read_text(path))
+    if not (source.terms or source.others or any(product.prices for product in source.products)):
+        raise ValueError(f"{path.name} holds no numbers, so every amount would fail. Is it the right file?")
+    return source
 
 
 def _from_rows(rows: Iterable[Mapping[str, object]]) -> Source:

@@ -36,6 +36,7 @@ _WORD_AFTER = re.compile(
 _SHORT_SCALES = {"k": 10**3, "K": 10**3, "к": 10**3, "tr": 10**6}
 _MONEY_SCALES = {"m": 10**6, "M": 10**6, "b": 10**9, "B": 10**9}
 _VIETNAMESE_FRACTION = re.compile(r"(?<=tr)(\d{1,3})\b| rưỡi")  # 7tr5 and "7 triệu rưỡi" are 7.5 million.
+_EXPONENT = re.compile(r"[eE]([+-]?\d\d?)\b")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th|er|ème|[ºª]|-(?:й|я|е|є|ю|го|му|ий|ій|ый|ой|ша|ге))\b")
 _MONTHS = (
     r"(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|January|February|March|April|May|June|July|August"
@@ -161,7 +162,7 @@ def _amount(text: str, start: int, digits_end: int, currency: str | None) -> Num
     if scale >= 10**6 and (rest := _VIETNAMESE_FRACTION.match(text, end)):
         found = [(found[0][0] + float(f"0.{rest[1] or 5}"), len(rest[1] or "5"))]
         end, unit = rest.end(), unit or unit_after(text, rest.end())
-    values = tuple(round(value * scale, 6) if scale > 1 else value for value, _ in found)
+    values = tuple(float(f"{value * scale:.15g}") if scale != 1 else value for value, _ in found)
     return Number(start, end, text[start:end], values, "amount", unit, scale / 10 ** found[0][1])
 
 
@@ -184,8 +185,10 @@ def _role(text: str, start: int, end: int) -> Kind | None:
     return "ordinal" if _ORDINAL.match(text, end) else None
 
 
-def _scale(text: str, end: int, currency: str | None) -> tuple[int, int]:
+def _scale(text: str, end: int, currency: str | None) -> tuple[float, int]:
     """The worth of the scale word that follows the digits (1 if there is none), and where it ends."""
+    if exponent := _EXPONENT.match(text, end):
+        return 10 ** int(exponent[1]), exponent.end()
     match = _WORD_AFTER.match(text, end)
     if not match:
         return 1, end
