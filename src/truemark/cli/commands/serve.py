@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from truemark.cli.gate_options import GateSettings, gate_options
+from truemark.cli.gate_options import gate_options
 from truemark.cli.listening import listening_options
 
 if TYPE_CHECKING:
+    from truemark.gate import GateSettings
     from truemark.web.access import Access
 
 MOST_WORKERS = 256
@@ -27,7 +28,7 @@ MOST_WORKERS = 256
     "--record", is_flag=True, help="Store each request's texts and verdict, for review in truemark view."
 )
 @gate_options
-def serve(settings: GateSettings, access: "Access", workers: int, record: bool) -> None:
+def serve(settings: "GateSettings", access: "Access", workers: int, record: bool) -> None:
     """Serve the gate over HTTP.
 
     The routes are POST /v1/gate, POST /v1/gate/batch, /health, /metrics and /openapi.json. No text is stored
