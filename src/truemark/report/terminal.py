@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from truemark.errors import FELL_SHORT, NOT_MEASURED
-from truemark.records import ANSWERED_BADLY
 from truemark.report import wording
 from truemark.report.screen import Part, Screen, clipped, counted
+from truemark.report.translation import print_translation
 from truemark.runs.summary import Counts, Summary, TargetSummary
 from truemark.store import Run
 
@@ -18,7 +18,7 @@ def print_summary(screen: Screen, run: Run, summary: Summary) -> None:
     size = f"{counted(summary.cases, 'case')}, {counted(summary.targets[0].asked, 'trial')} a target"
     preview = f"; preview of {' '.join(summary.only)}" if summary.only else ""
     screen.line((summary.suite, "bold"), f": {size}{preview}  ", (f"run {summary.run}", "dim"))
-    _leaderboard(screen, summary)
+    (print_translation if run.plan.is_translation else _leaderboard)(screen, summary)
     _unscored(screen, run, summary)
     _errors(screen, run, summary)
     _section(screen, "Ungraded (not the model's fault)", _by_target(summary, _ungraded))
@@ -72,7 +72,7 @@ def _unscored(screen: Screen, run: Run, summary: Summary) -> None:
     for target in summary.unscored:
         screen.line("  ", (target.name, "bold"), " is ", (target.status, "red"), f": {target.cause}")
         screen.line(f"    {wording.breakdown(target)}")
-    if any(target.pending or target.ungraded or _outside_errors(target) for target in summary.unscored):
+    if any(target.pending or target.ungraded or _can_retry(run, target) for target in summary.unscored):
         screen.line("  To carry on: ", (wording.resume_command(run), "cyan"))
 
 
@@ -92,14 +92,14 @@ def _errors(screen: Screen, run: Run, summary: Summary) -> None:
             screen.line(f"  {target.name}: {others} more, in other words")
     if recovered:
         screen.line(f"  Earlier errors recovered by resuming: {', '.join(recovered)}")
-    if not summary.unscored and any(map(_outside_errors, summary.targets)):
+    if not summary.unscored and any(_can_retry(run, target) for target in summary.targets):
         screen.line(
             ("  They count against the score. To try them again: ", "dim"), wording.resume_command(run)
         )
 
 
-def _outside_errors(target: TargetSummary) -> bool:
-    return not ANSWERED_BADLY.issuperset(target.error_kinds)
+def _can_retry(run: Run, target: TargetSummary) -> bool:
+    return not run.plan.retried_errors.isdisjoint(target.error_kinds)
 
 
 def _ungraded(target: TargetSummary) -> Iterable[str]:

@@ -28,6 +28,7 @@ def plan_of(suite: Suite) -> Plan:
         min_score=suite.settings.min_score,
         max_drop=suite.settings.max_drop,
         regression=suite.settings.regression,
+        is_translation=suite.settings.is_translation,
     )
 
 
@@ -43,7 +44,8 @@ def planned_cases(suite: Suite, cases: Iterable[Case]) -> Iterator[PlannedCase]:
 def asked_columns(suite: Suite) -> set[str]:
     """The columns that replies depend on, as opposed to those that only grade them."""
     templates = (template.variables for template in (suite.system, suite.prompt) if template)
-    return {"input", "context"}.union(*templates, *(target.columns() for target in suite.targets))
+    replies = (target.columns() for target in suite.targets)
+    return {"input", "context", "audio_digest"}.union(*templates, *replies)
 
 
 def new_run(suite: Suite, plan: Plan) -> Run:

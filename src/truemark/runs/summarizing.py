@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from truemark.errors import NotMeasured
 from truemark.runs.summary import Summary, TargetSummary
 from truemark.runs.tally import Outline, Tally
+from truemark.runs.translation import faults_on_our_side, translation_scores
 from truemark.stats import clustered_interval, paired
 from truemark.store import Run, Store
 
@@ -53,6 +54,8 @@ def _summary(store: Store, run: Run, running: bool) -> Summary:
         _set_status(target, run, running)
         if target.status == "ok":
             _set_score(target, tallies[target.name], outline)
+        if run.plan.is_translation:
+            _set_translation(target, store, run)
     _set_ranks(summary.ranked, {name: tally.passes for name, tally in tallies.items()}, outline)
     return summary
 
@@ -61,6 +64,8 @@ def _set_status(target: TargetSummary, run: Run, running: bool) -> None:
     lost = target.errors + target.ungraded
     if refusal := run.stopped.get(target.name):
         target.status, target.cause = "broken", f"we stopped calling it after {refusal} errors"
+    elif run.plan.is_translation and not running and (faults := faults_on_our_side(target)):
+        target.status, target.cause = "incomplete", f"a fault on our side left it unfinished ({faults})"
     elif lost / target.asked > run.plan.max_errors:
         what = " or ".join(
             word for word, n in (("errors", target.errors), ("ungraded", target.ungraded)) if n
@@ -82,6 +87,11 @@ def _set_score(target: TargetSummary, tally: Tally, outline: Outline) -> None:
         (tally.passes[case], asked) for case, asked in outline.repeats.items()
     )
     target.pass_k = tally.pass_k()
+
+
+def _set_translation(target: TargetSummary, store: Store, run: Run) -> None:
+    scores = translation_scores(store, run, target.name) if target.status == "ok" else None
+    target.translation, target.mean_score = scores, scores.mean / 100 if scores else None
 
 
 def _set_ranks(best_first: list[TargetSummary], passes: dict[str, Counter[str]], outline: Outline) -> None:

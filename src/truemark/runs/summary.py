@@ -50,6 +50,27 @@ class Spending:
     known_cost: float = 0.0
 
 
+@dataclass(frozen=True)
+class PairScore:
+    source_language: str
+    target_language: str
+    mode: str
+    n: int
+    errors: int
+    mean: float
+
+
+@dataclass(frozen=True)
+class TranslationScores:
+    """Out of 100, with each error as a zero. `scored_by` counts the scores of each judge, or of chrF."""
+
+    mean: float
+    interval: tuple[float, float]
+    scored_by: dict[str, int]
+    flaws: dict[str, int]
+    pairs: list[PairScore]
+
+
 @dataclass(kw_only=True)
 class TargetSummary(Counts):
     """Only an `ok` target has a score, an interval and a rank; any other has a `cause`.
@@ -76,6 +97,7 @@ class TargetSummary(Counts):
     flaky: list[FlakyCase] = field(default_factory=list)
     pass_k: dict[int, float] = field(default_factory=dict)
     mean_score: float | None = None
+    translation: TranslationScores | None = None
     models: list[str] = field(default_factory=list)
     median_seconds: float | None = None
     usage: Spending = field(default_factory=Spending)

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
-from truemark.records import Case
+from truemark.records import ANSWERED_BADLY, Case, ErrorKind
+
+# Errors of these kinds say nothing of the target: they are for whoever runs the suite to mend.
+OUR_FAULTS: tuple[ErrorKind, ...] = ("auth", "quota", "rate_limit")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +55,12 @@ class Plan:
     min_score: float | None
     max_drop: float
     regression: Literal["cases", "paired"]
+    is_translation: bool = False
+
+    @property
+    def retried_errors(self) -> frozenset[str]:
+        """What a resume asks again. A translation that failed has scored 0, and gets no second roll."""
+        return frozenset(OUR_FAULTS if self.is_translation else set(get_args(ErrorKind)) - ANSWERED_BADLY)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:

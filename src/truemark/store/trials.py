@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, and_, func, select, tuple_
 
-from truemark.records import ANSWERED_BADLY, Attempt, Failure, Grade, Reply, State, Trial, Usage
+from truemark.records import Attempt, Failure, Grade, Reply, State, Trial, Usage
 from truemark.store.database import AnyRow, Database
 from truemark.store.plans import Plan, PlannedCase, Run
 from truemark.store.runs import insert_cases, revise
@@ -90,7 +90,7 @@ class Trials:
 
     def reopen_errors(self, run: Run) -> None:
         """Make pending again the trials that failed for an outside cause. Their errors stay on record."""
-        outside = and_(trials.c.run_id == run.id, trials.c.error_kind.not_in(sorted(ANSWERED_BADLY)))
+        outside = and_(trials.c.run_id == run.id, trials.c.error_kind.in_(sorted(run.plan.retried_errors)))
         with self._database.write() as connection:
             _set_aside(connection, outside)
             connection.execute(trials.delete().where(outside))

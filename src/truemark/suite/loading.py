@@ -15,13 +15,14 @@ from truemark.suite.settings import Settings
 from truemark.suite.slices import categories
 from truemark.suite.source import Source
 from truemark.suite.suite import Suite
+from truemark.suite.translation import TranslationSuite, check_asking, read_translation, with_defaults
 from truemark.suite.validation import Validation
 from truemark.templates import Template
 
 # To `plan` needs no keys; to `grade` needs working judges, but no working targets.
 Purpose = Literal["run", "plan", "grade"]
 
-_READ_ONE_BY_ONE = ("system", "prompt", "cases", "targets", "judges", "checks")
+_READ_ONE_BY_ONE = ("system", "prompt", "cases", "translation", "targets", "judges", "checks")
 # For suites that only call functions or read columns, and so may have no `input`.
 _INPUT_IF_ANY = Template("{{ input | default('') }}")
 
@@ -30,13 +31,15 @@ def load_suite(location: str | Path, purpose: Purpose = "run") -> Suite:
     """Load a suite file, or a folder's suite.yaml."""
     source = Source(documents.load(_suite_file(Path(location))))
     settings = _settings(source)
+    if settings.is_translation:
+        settings = with_defaults(settings)
     targets = dict(_targets(source, "targets", settings.targets, purpose))
     if not settings.targets:
         source.complain("There are no targets. Add one, as in `targets: [openai:MODEL]`.", "targets")
     prompt = _template(source, "prompt", settings.prompt) or Template("")
-    listing = read_cases(source, settings.cases, repeats=settings.repeats, asked_columns=prompt.variables)
+    listing = _listing(source, settings, prompt)
     path = source.document.path.resolve()
-    suite = Suite(
+    suite = (TranslationSuite if settings.is_translation else Suite)(
         name=settings.name or (path.parent.name if path.stem == "suite" else path.stem),
         path=path,
         settings=settings,
@@ -74,6 +77,12 @@ def _settings(source: Source) -> Settings:
     with source.reading():
         return source.document.validate(Settings)
     return Settings.model_validate({key: data[key] for key in _READ_ONE_BY_ONE if key in data})
+
+
+def _listing(source: Source, settings: Settings, prompt: Template) -> Listing:
+    if settings.is_translation:
+        return read_translation(source, repeats=settings.repeats)
+    return read_cases(source, settings.cases, repeats=settings.repeats, asked_columns=prompt.variables)
 
 
 def _template(source: Source, key: str, written: Any) -> Template | None:
@@ -126,6 +135,8 @@ def _validate(source: Source, suite: Suite, listing: Listing, targets: dict[int,
         validation.rule(rule)
     if suite.rules and len(suite.rules) == len(suite.settings.checks):
         validation.coverage()
+    if suite.settings.is_translation:
+        check_asking(source, suite, targets)
 
 
 def _categories(suite: Suite) -> list[str]:

@@ -24,6 +24,7 @@ class Settings(BaseModel):
     system: Any = Field(None, description="The system prompt: a template, or {file: ...}.")
     prompt: Any = Field("{{ input }}", description="The user's turn: a template, or {file: ...}.")
     cases: Any = Field(None, description="A table file, or a list of cases.")
+    translation: Any = Field(None, description="Instead of `cases`: a reference set, its pairs and modes.")
     targets: Items = Field([], description="Who answers the cases.")
     judges: Items = Field([], description="The primary judge, then its fallbacks.")
     checks: Items = Field([], description="All that apply to a case must pass.")
@@ -41,3 +42,7 @@ class Settings(BaseModel):
     regression: Literal["cases", "paired"] = Field(
         "cases", description="Hold each case to the baseline, or the whole suite by a paired test."
     )
+
+    @property
+    def is_translation(self) -> bool:
+        return "translation" in self.model_fields_set
