@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from support import postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -11,7 +12,14 @@ settings.load_profile("quick")
 PRESENT = {
     "browser": lambda: shutil.which("chromium"),
     "models": lambda: importlib.util.find_spec("transformers"),
+    "postgres": postgres.programs,
 }
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres", action="store_true", help="Give each test a store in PostgreSQL, not SQLite."
+    )
 
 
 def pytest_runtest_setup(item):
@@ -22,7 +30,7 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
+def own_folder(tmp_path, monkeypatch, request):
     """Each test works in an empty folder, with its own store and with none of the developer's keys."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
@@ -31,3 +39,11 @@ def own_folder(tmp_path, monkeypatch):
         ):
             monkeypatch.delenv(name)
     monkeypatch.delenv("TRUEMARK_STORE", raising=False)
+    if request.config.getoption("--postgres"):
+        monkeypatch.setenv("TRUEMARK_STORE", request.getfixturevalue("postgres_server").new_database())
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.running() as server:
+        yield server

@@ -1,4 +1,4 @@
-"""What commands share: the `--json` option, and printing data."""
+"""What commands share: some options, and printing data."""
 
 import re
 import sys
@@ -9,6 +9,7 @@ from typing import TextIO
 import click
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
 run_argument = click.argument("run_id", metavar="[RUN]", required=False)
 
 _BEYOND_ASCII = re.compile("[^\x00-\x7e]+")

@@ -34,11 +34,13 @@ class _TerminalWatcher(Watcher):
         self._counts[trial.state] += 1
 
 
-def run_watched(suite: Suite, store: Store, resume: Run | None = None) -> Summary:
+def run_watched(
+    suite: Suite, store: Store, resume: Run | None = None, scheduler: str | None = None
+) -> Summary:
     with ExitStack() as stack:
         watcher = _TerminalWatcher(stack)
         try:
-            return asyncio.run(run_suite(suite, store, resume=resume, watcher=watcher))
+            return asyncio.run(run_suite(suite, store, resume=resume, scheduler=scheduler, watcher=watcher))
         except KeyboardInterrupt:
             if watcher.run is None:
                 raise

@@ -18,12 +18,13 @@ def run(
     resume: bool = False,
     only: Mapping[str, str | Sequence[str]] | None = None,
     store: str | Path | None = None,
+    scheduler: str | None = None,
 ) -> Summary:
     """Run a suite file or folder, as `truemark run` does. It also works inside a running event loop.
 
     Raises `InputError` before any target is called, and `NotMeasured` if the store or every judge is down.
     """
-    return wait_for(run_async(suite, resume=resume, only=only, store=store))
+    return wait_for(run_async(suite, resume=resume, only=only, store=store, scheduler=scheduler))
 
 
 async def run_async(
@@ -32,16 +33,18 @@ async def run_async(
     resume: bool = False,
     only: Mapping[str, str | Sequence[str]] | None = None,
     store: str | Path | None = None,
+    scheduler: str | None = None,
 ) -> Summary:
     """`run`, for callers that await."""
     wanted = {
         column: [values] if isinstance(values, str) else values for column, values in (only or {}).items()
     }
-    loaded = load_suite(suite).narrowed(
+    loaded = load_suite(suite, "plan" if scheduler else "run").narrowed(
         [f"{column}={v}" for column, values in wanted.items() for v in values]
     )
     with Store(store) as opened:
-        return await run_suite(loaded, opened, resume=run_to_resume(opened, loaded) if resume else None)
+        earlier = run_to_resume(opened, loaded) if resume else None
+        return await run_suite(loaded, opened, resume=earlier, scheduler=scheduler)
 
 
 def regrade(

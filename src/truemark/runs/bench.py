@@ -7,7 +7,7 @@ from typing import Self
 
 from truemark.judge import Panel
 from truemark.providers import Caller, Switchboard
-from truemark.records import Case, Failure, Grade, Trial
+from truemark.records import Case, Failure, Grade, Reply, Trial
 from truemark.store import Plan
 from truemark.suite import Rule, Suite, case_fingerprint
 
@@ -18,9 +18,9 @@ class Bench:
     def __init__(self, suite: Suite, plan: Plan) -> None:
         self.suite = suite
         self.timeout = suite.settings.timeout
+        self.targets = {target.name: target for target in suite.targets}
         self.judges: Panel | None = None
         self._switchboard = Switchboard(suite.folder, suite.limits)
-        self._targets = {target.name: target for target in suite.targets}
         self._callers: dict[str, Caller] = {}
         self._fingerprints = {check.name: check.fingerprint for check in plan.checks}
 
@@ -35,13 +35,16 @@ class Bench:
 
     async def perform(self, case: Case, target: str, repeat: int) -> Trial | None:
         """None if we stopped calling the target before this trial's turn came."""
-        if target not in self._callers:
-            self._callers[target] = self._switchboard.connect(self._targets[target])
-        outcome = await self._callers[target].ask(self.suite.request(case))
+        outcome = await self.ask(case, target)
         if isinstance(outcome, Failure):
             never_asked = self.stopped(target) and not outcome.attempts
             return None if never_asked else Trial(case.id, target, repeat, outcome)
         return Trial(case.id, target, repeat, outcome, await self.grade(case, outcome.text))
+
+    async def ask(self, case: Case, target: str) -> Reply | Failure:
+        if target not in self._callers:
+            self._callers[target] = self._switchboard.connect(self.targets[target])
+        return await self._callers[target].ask(self.suite.request(case))
 
     def stopped(self, target: str) -> Failure | None:
         """The refusal that made us stop calling this target."""
@@ -60,6 +63,9 @@ class Bench:
             grade = standing.get(basis)
             grades[rule.name] = grade or replace(await self.apply(rule, case, reply), basis=basis)
         return grades
+
+    def asks_judges(self, rule: Rule, case: Case) -> bool:
+        return bool(self.suite.judges) and rule.check_for(case).needs_judges() is not False
 
     async def apply(self, rule: Rule, case: Case, reply: str) -> Grade:
         """One check's grade. A check that raises or gives nonsense has not decided."""

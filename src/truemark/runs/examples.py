@@ -23,7 +23,7 @@ async def verify_examples(bench: Bench) -> None:
         )
         did = {True: "passed it", False: "failed it", None: "could not decide"}[grade.passed]
         problem = Problem(f"{wanted}, but {did}: {grade.reason}", suite.path, example.line)
-        judged = bench.judges is not None and rule.check_for(example.case).needs_judges() is not False
+        judged = bench.asks_judges(rule, example.case)
         (unanswered if grade.passed is None and judged else wrong).append(problem)
 
     jobs = ((rule, example) for rule in suite.rules for example in rule.examples)

@@ -2,26 +2,16 @@
 
 from collections.abc import Callable, Container, Iterator
 from functools import partial
-from typing import Protocol
 
-from truemark.records import Case, Failure, Trial
+from truemark.records import Case, Trial
+from truemark.runs.bench import Bench
 from truemark.runs.recorder import Recorder
 from truemark.runs.spending import Budget
 from truemark.runs.workers import for_each, side_by_side
-from truemark.suite import Suite
-
-
-class Performer(Protocol):
-    """Where trials are done: in this process, or on a cluster."""
-
-    async def perform(self, case: Case, target: str, repeat: int) -> Trial | None: ...
-
-    def stopped(self, target: str) -> Failure | None: ...
 
 
 async def execute(
-    suite: Suite,
-    performer: Performer,
+    bench: Bench,
     recorder: Recorder,
     *,
     done: Container[tuple[str, str, int]],
@@ -29,19 +19,20 @@ async def execute(
     on_trial: Callable[[Trial], None],
 ) -> None:
     """`done` holds the case, target and repeat of trials that need no doing."""
+    suite = bench.suite
 
     def pending(target: str) -> Iterator[tuple[Case, int]]:
         for case in suite.cases:
             for repeat in range(case.repeats):
                 if (case.id, target, repeat) in done:
                     continue
-                if performer.stopped(target) or budget.is_spent:
+                if bench.stopped(target) or budget.is_spent:
                     return
                 yield case, repeat
 
     async def do(target: str, job: tuple[Case, int]) -> None:
         case, repeat = job
-        if trial := await performer.perform(case, target, repeat):
+        if trial := await bench.perform(case, target, repeat):
             budget.spend_on(trial)
             on_trial(trial)
             await recorder.add(trial)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from typing import Self
 
 from truemark.records import Trial
@@ -46,6 +47,7 @@ class Recorder:
         await asyncio.sleep(self._due - time.monotonic())
         while self._waiting:
             batch, self._waiting = self._waiting, []
-            await asyncio.to_thread(self._store.trials.add, self._run, batch)
+            add = partial(self._store.trials.add, self._run, batch)
+            await asyncio.to_thread(self._store.database.patiently, add)
         # After a failed write this line is not reached, so every later `add` raises that error.
         self._writer = None

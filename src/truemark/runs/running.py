@@ -2,17 +2,19 @@
 
 import asyncio
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 
+from truemark.cluster import Cluster
 from truemark.errors import InputError, NotMeasured
 from truemark.records import State, Trial
 from truemark.runs.bench import Bench
 from truemark.runs.examples import verify_examples
-from truemark.runs.executing import Performer, execute
+from truemark.runs.executing import execute
 from truemark.runs.planning import changes, new_run, plan_of, planned_cases
 from truemark.runs.recorder import Recorder
 from truemark.runs.regrading import grade_undecided
+from truemark.runs.remote import RemoteBench
 from truemark.runs.spending import Budget, require_prices
 from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
@@ -31,7 +33,12 @@ class Watcher:
 
 
 async def run_suite(
-    suite: Suite, store: Store, *, resume: Run | None = None, watcher: Watcher | None = None
+    suite: Suite,
+    store: Store,
+    *,
+    resume: Run | None = None,
+    scheduler: str | None = None,
+    watcher: Watcher | None = None,
 ) -> Summary:
     """Start a run, or do what is left of `resume`. If cancelled, it stores what has finished."""
     require_prices(suite)
@@ -42,8 +49,8 @@ async def run_suite(
             "Undo the change, or start a new run without --resume."
         )
     run = resume or new_run(suite, plan)
-    with store.runs.claim(run):
-        async with Bench(suite, plan) as bench:
+    with store.runs.claim(run), Cluster(scheduler) if scheduler else nullcontext() as cluster:
+        async with RemoteBench(suite, plan, cluster) if cluster else Bench(suite, plan) as bench:
             await verify_examples(bench)
             if resume:
                 store.trials.reopen_grades(store.runs.get(run.id), plan, planned_cases(suite, suite.cases))
@@ -52,11 +59,12 @@ async def run_suite(
                 run = store.runs.get(run.id)
             else:
                 store.runs.add(run, planned_cases(suite, suite.cases))
-            run = await _call_targets(suite, store, run, bench, watcher or Watcher())
-    return summarize(store, run)
+            run = await _call_targets(bench, store, run, watcher or Watcher())
+    return store.database.patiently(lambda: summarize(store, run))
 
 
-async def _call_targets(suite: Suite, store: Store, run: Run, performer: Performer, watcher: Watcher) -> Run:
+async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) -> Run:
+    suite = bench.suite
     done = store.trials.states(run)
     asked = len(suite.targets) * sum(case.repeats for case in suite.cases)
     if len(done) == asked and run.finished_at:
@@ -67,15 +75,16 @@ async def _call_targets(suite: Suite, store: Store, run: Run, performer: Perform
     watcher.begin(run, asked, Counter(done.values()))
 
     def end(halted: str | None) -> Run:
-        refusals = {target.name: performer.stopped(target.name) for target in suite.targets}
+        refusals = {target.name: bench.stopped(target.name) for target in suite.targets}
         stopped = {name: refusal.kind for name, refusal in refusals.items() if refusal}
         return store.runs.update(run, finished_at=datetime.now(UTC), stopped=stopped, halted=halted)
 
     try:
         async with Recorder(store, run) as recorder:
-            await execute(suite, performer, recorder, done=done, budget=budget, on_trial=watcher.finished)
+            await execute(bench, recorder, done=done, budget=budget, on_trial=watcher.finished)
     except asyncio.CancelledError:
         with suppress(NotMeasured):
             end("the run was interrupted")
         raise
-    return end(f"the budget of ${limit:g} was spent" if budget.is_spent else None)
+    halted = f"the budget of ${limit:g} was spent" if budget.is_spent else None
+    return store.database.patiently(lambda: end(halted))

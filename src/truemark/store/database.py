@@ -1,25 +1,25 @@
-"""Opening the database, its transactions and its locks."""
+"""The database behind a store: its version, transactions and locks, alike on SQLite and PostgreSQL."""
 
-import hashlib
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
-import filelock
-from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, make_url, select
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, Connection, Engine, Executable, Row, Table, inspect, select
+from sqlalchemy.exc import DBAPIError
 
 from truemark.errors import InputError, NotMeasured
+from truemark.store.location import store_url
 from truemark.store.schema import VERSION, metadata, store_version
+from truemark.store.sqlite import WAIT_FOR_OTHER_WRITERS, Sqlite
 
 AnyRow = Row[*tuple[Any, ...]]
+Result = TypeVar("Result")
 
-WAIT_FOR_OTHER_WRITERS = 60.0
 # Asking whether a lock is held takes it for an instant, so whoever really wants it waits a little.
 WAIT_FOR_LOCK = 0.5
+WAIT_FOR_RESTART = 120.0
 
 
 class NoStore(InputError):
@@ -30,85 +30,103 @@ class Busy(InputError):
     """Another process holds the lock."""
 
 
+class Outage(NotMeasured):
+    """The database server is away, and may come back."""
+
+
+class Backend(Protocol):
+    name: str
+    engine: Engine
+
+    def insert(self, table: Table) -> Any: ...
+    def may_exist(self) -> bool: ...
+    def prepare(self) -> None: ...
+    def begin_read(self, connection: Connection) -> None: ...
+    def begin_write(self, connection: Connection) -> None: ...
+    def lock(self, name: str, wait: float) -> AbstractContextManager[bool]: ...
+    def is_outage(self, error: BaseException) -> bool: ...
+
+
 class Database:
     def __init__(self, location: str | Path | None, *, create: bool) -> None:
-        self.url = _url(str(location or os.environ.get("TRUEMARK_STORE") or ".truemark"))
-        self._file = Path(self.url.database or "").absolute()
-        if not create and not self._file.exists():
-            raise NoStore(f"There is no store at {self._file.parent}. Start with: truemark run SUITE")
-        self._engine = create_engine(
-            self.url.set(database=str(self._file)), connect_args={"timeout": WAIT_FOR_OTHER_WRITERS}
-        )
-        event.listen(self._engine, "connect", _prepare_sqlite)
-        with self._plain_errors():
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._check_version()
+        self.url = store_url(location)
+        self._backend = _backend(self.url)
+        try:
+            self._check_version(create)
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A connection on which every query sees the same moment."""
-        with self._plain_errors(), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+        with self._plain_errors(), self._backend.engine.connect() as connection:
+            self._backend.begin_read(connection)
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction: all of it is stored, or none."""
-        with self._plain_errors(), self._engine.begin() as connection:
-            # Taking the write lock first makes SQLite wait for other writers rather than fail midway.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        """A transaction. Writers take turns, so what one has read stays true until it ends."""
+        with self._plain_errors(), self._backend.engine.begin() as connection:
+            self._backend.begin_write(connection)
             yield connection
 
-    def upsert(self, table: Table) -> sqlite.Insert:
+    def upsert(self, table: Table) -> Executable:
         """An insert that replaces the row with the same primary key."""
-        insert = sqlite.insert(table)
+        insert = self._backend.insert(table)
         replaced = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced)
+        statement: Executable = insert.on_conflict_do_update(index_elements=table.primary_key, set_=replaced)
+        return statement
+
+    def patiently(self, work: Callable[[], Result]) -> Result:
+        """Do work that is harmless to repeat, waiting out a restart of the server."""
+        deadline = time.monotonic() + WAIT_FOR_RESTART
+        while True:
+            try:
+                return work()
+            except Outage:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.25)
 
     @contextmanager
     def lock(self, name: str, *, wait: float = WAIT_FOR_LOCK) -> Iterator[None]:
         """Exclude other processes, or raise `Busy`. The lock ends with its process, however that ends."""
-        digest = hashlib.sha256(name.encode()).hexdigest()[:16]
-        lock = filelock.FileLock(self._file.with_name(f"{self._file.name}-work") / digest, thread_local=False)
-        with self._plain_errors():
-            try:
-                lock.acquire(timeout=wait)
-            except filelock.Timeout:
-                raise Busy(f"Another process is working on {name}. Wait for it to end, or stop it.") from None
-        try:
+        with ExitStack() as stack:
+            with self._plain_errors():
+                if not stack.enter_context(self._backend.lock(name, wait)):
+                    raise Busy(f"Another process is working on {name}. Wait for it to end, or stop it.")
             yield
-        finally:
-            lock.release()
 
     def is_locked(self, name: str) -> bool:
-        try:
-            with self.lock(name, wait=0):
-                return False
-        except Busy:
-            return True
+        with self._plain_errors(), self._backend.lock(name, 0) as taken:
+            return not taken
 
-    def _check_version(self) -> None:
-        version = self._version() or self._create_tables()
-        if version > VERSION:
+    def _check_version(self, create: bool) -> None:
+        version = self._version()
+        if version is None and not create:
+            raise NoStore(f"There is no store at {self._backend.name}. Start with: truemark run SUITE")
+        if (version or self._create_tables()) > VERSION:
             raise InputError(
-                f"The store {self.url} has format {version}, and this truemark reads up to {VERSION}. "
-                "It was left untouched: upgrade truemark to open it."
+                f"The store {self._backend.name} has format {version}, and this truemark reads up to "
+                f"{VERSION}. It was left untouched: upgrade truemark to open it."
             )
 
     def _version(self) -> int | None:
+        if not self._backend.may_exist():
+            return None
         with self.read() as connection:
             exists = inspect(connection).has_table(store_version.name)
             return connection.scalar(select(store_version.c.version)) if exists else None
 
     def _create_tables(self) -> int:
-        with self.lock("the store's tables", wait=WAIT_FOR_OTHER_WRITERS):
+        with self.lock("the store's tables", wait=WAIT_FOR_OTHER_WRITERS), self._plain_errors():
             if version := self._version():
                 return version
-            with self._engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            self._backend.prepare()
             with self.write() as connection:
                 metadata.create_all(connection, checkfirst=False)
                 connection.execute(store_version.insert().values(version=VERSION))
@@ -118,23 +136,17 @@ class Database:
     def _plain_errors(self) -> Iterator[None]:
         try:
             yield
+        except BrokenPipeError:
+            raise
         except (DBAPIError, OSError) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            raise NotMeasured(f"The store {self.url} failed: {cause}") from error
+            cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+            failure = Outage if self._backend.is_outage(error) else NotMeasured
+            raise failure(f"The store {self._backend.name} failed: {cause}") from error
 
 
-def _url(location: str) -> URL:
-    if "://" not in location:
-        return URL.create("sqlite", database=str(Path(location, "store.db")))
-    try:
-        return make_url(location)
-    except (ArgumentError, ValueError):
-        raise InputError(
-            "TRUEMARK_STORE is not a database URL such as postgresql://user@host/name."
-        ) from None
+def _backend(url: URL) -> Backend:
+    if url.drivername == "sqlite":
+        return Sqlite(url)
+    from truemark.store.postgres import Postgres
 
-
-def _prepare_sqlite(connection: Any, _record: object) -> None:
-    connection.isolation_level = None  # transactions are begun by `read` and `write`
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA synchronous = NORMAL")
+    return Postgres(url)

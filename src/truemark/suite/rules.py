@@ -39,7 +39,7 @@ class Rule:
     when: Condition | None = None
     unless: Condition | None = None
     examples: tuple[Example, ...] = ()
-    _made: dict[str, Check] = field(default_factory=dict, compare=False, repr=False)
+    _made: dict[str, Check] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def branch(self) -> str | None:

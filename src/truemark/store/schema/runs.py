@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text
 
 from truemark.store.schema.base import Json, Moment, Prose, metadata
 
@@ -35,8 +35,8 @@ def _trial_result() -> list[Column[Any]]:
         Column("error_message", Prose),
         Column("model", Prose),
         Column("seconds", Double, nullable=False),
-        Column("input_tokens", Integer),
-        Column("output_tokens", Integer),
+        Column("input_tokens", BigInteger),
+        Column("output_tokens", BigInteger),
         Column("cost", Double),
         Column("judge_usage", Json),
         Column("grades", Json, nullable=False),
