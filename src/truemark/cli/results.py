@@ -4,8 +4,10 @@ from typing import Any, TextIO
 
 from truemark.cli.output import print_json
 from truemark.records import Trial
+from truemark.report.audit import print_hints
 from truemark.report.screen import Screen
 from truemark.report.terminal import print_summary
+from truemark.runs.audit import hints
 from truemark.runs.summary import Summary
 from truemark.store import Store
 
@@ -16,10 +18,15 @@ def summary_json(summary: Summary) -> dict[str, Any]:
 
 def print_result(stream: TextIO, store: Store, summary: Summary, *, as_json: bool, **more: object) -> None:
     """`more` is added to the JSON; as text, the caller prints it after this."""
+    run = store.runs.get(summary.run)
+    found = hints(store, run, summary)
     if as_json:
-        print_json(summary_json(summary) | more, stream=stream)
+        brief = [{"kind": hint.kind, "check": hint.check, "message": hint.message} for hint in found]
+        print_json(summary_json(summary) | {"hints": brief} | more, stream=stream)
     else:
-        print_summary(Screen(stream), store.runs.get(summary.run), summary)
+        screen = Screen(stream)
+        print_summary(screen, run, summary)
+        print_hints(screen, run.id, found)
 
 
 def trial_json(trial: Trial) -> dict[str, Any]:
