@@ -35,11 +35,17 @@ def test_the_same_results_give_the_same_bytes_and_a_change_is_one_line(tmp_path)
     assert tmp_path.name not in "".join(first)
 
 
-@pytest.mark.parametrize("max_errors", [0.1, 1])
-def test_a_run_with_a_gap_is_not_saved(saved, max_errors):
-    result = run({"q1": "ok", "q2": "!"}, "--save", BASE, max_errors=max_errors)
+def test_a_broken_run_is_not_saved(saved):
+    result = run({"q1": "ok", "q2": "!"}, "--save", BASE, max_errors=0.1)
     assert (result.code, "was not saved" in result.err) == (3, True)
     assert BASE.read_bytes() == saved
+
+
+def test_an_error_in_the_baseline_cannot_hide_a_failure():
+    saving = run({"q1": "ok", "q2": "!"}, "--save", BASE)
+    assert (saving.code, "lacks a graded reply to 1 case" in saving.err) == (0, True)
+    assert run(WORSE, "--baseline", BASE).code == 3
+    assert run(FINE, "--baseline", BASE).code == 0
 
 
 def test_a_run_below_min_score_was_measured_and_is_saved():

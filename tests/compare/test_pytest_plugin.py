@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.comparing import MEASURE, calls, command, scripted_suite
 
-from truemark.pytest_plugin import assert_grounded
+from truemark import assert_grounded
 
 KETTLE = {"query": "What does the Nordik kettle cost?", "context": "The Nordik kettle costs 899 UAH."}
 

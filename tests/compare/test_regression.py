@@ -33,6 +33,7 @@ def scored(*scores, decision=None):
         (scored(0.7, decision="REVIEW"), scored(0.69, decision="REJECT"), None),
         (Result(1, 1), Result(1), "undecided"),
         (Result(1), Result(1, 0, 1), "undecided"),
+        (Result(1), Result(1, 1), "better"),
         (Result(1), Result(1), "undecided"),
         (Result(5, 5), Result(5, 4), None),  # one error is no regression
         (Result(5, 5), Result(5, 1), "undecided"),  # four could hide one

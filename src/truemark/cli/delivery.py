@@ -14,7 +14,7 @@ from truemark.cli.results import print_result
 from truemark.errors import FINE, InputError, Problem
 from truemark.report.comparison import print_comparison
 from truemark.report.exports import CSV_COLUMNS, Findings, write_junit, write_markdown, write_table
-from truemark.report.screen import Screen, printable
+from truemark.report.screen import Screen, counted, printable
 from truemark.runs.compare import (
     Comparison,
     Gap,
@@ -68,8 +68,14 @@ class Delivery:
             accept = f"truemark show {findings.run.id} --save {path}"
             message = f"{path} was left as it was. To accept this run all the same: {accept}"
         else:
-            save_baseline(snapshot_of(findings.store, findings.run), path)
+            snapshot = snapshot_of(findings.store, findings.run)
+            save_baseline(snapshot, path)
             message = f"Saved the baseline {path}."
+            if ungraded := snapshot.ungraded_cases:
+                message += (
+                    f" It lacks a graded reply to {counted(len(ungraded), 'case')}, such as '{ungraded[0]}':"
+                    " a run that does not pass them will exit with 3. Try --resume, then save again."
+                )
         click.echo(printable(message), err=True)
 
 

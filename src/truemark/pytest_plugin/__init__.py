@@ -18,25 +18,30 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
 
 
 def pytest_configure(config: "pytest.Config") -> None:
-    """Unless the command line chose the tests, the listed suites run even from outside `testpaths`."""
-    if config.args_source != config.ArgsSource.ARGS:
-        for suite in config.getini(SUITES_OPTION):
-            if not suite.is_file() or not any(
-                suite.is_relative_to(Path(arg).resolve()) for arg in config.args
-            ):
-                config.args.append(str(suite))
+    """A plain `pytest` at the project's root runs the listed suites, even those outside `testpaths`."""
+    if config.args_source == config.ArgsSource.ARGS or config.invocation_params.dir != config.rootpath:
+        return
+    searched = [Path(argument).resolve() for argument in config.args]
+    for suite in _listed_suites(config):
+        # A missing file is passed on too, for pytest to report.
+        if not suite.is_file() or not any(map(suite.is_relative_to, searched)):
+            config.args.append(str(suite))
 
 
 def pytest_collect_file(file_path: Path, parent: "pytest.Collector") -> "pytest.Collector | None":
     """A suite calls models and costs money, so it is collected only when it is named."""
     if file_path.suffix not in (".yaml", ".yml"):
         return None
-    listed = file_path in parent.config.getini(SUITES_OPTION)
+    listed = file_path.resolve() in _listed_suites(parent.config)
     if not listed and not (parent.session.isinitpath(file_path) and _looks_like_a_suite(file_path)):
         return None
     from truemark.pytest_plugin.suites import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
+
+
+def _listed_suites(config: "pytest.Config") -> list[Path]:
+    return [path.resolve() for path in config.getini(SUITES_OPTION)]
 
 
 def _looks_like_a_suite(path: Path) -> bool:

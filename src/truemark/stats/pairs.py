@@ -12,6 +12,7 @@ SIGNIFICANCE = 0.05
 Z_POWER = 0.8416212335729143  # A gap is "settled" by enough cases to find it four times in five.
 UNIT = 720_720 * 10**6  # Differences are counted in whole units, so that thirds and tenths tie exactly.
 MOST_EXACT_STEPS = 300_000
+FEW_CHANGES = 50  # Summing so few is quick, and has no rounding error.
 DRAWS = 20_000
 SIZES_DRAWN = 64
 
@@ -48,12 +49,12 @@ def paired(differences: Sequence[float], weights: Sequence[float] | None = None)
 
 def _p_value(sizes: Counter[int], gap: int) -> float:
     """The chance that changes of these sizes, with random signs, add up to the gap or more either way."""
+    if len(sizes) == 1 and sizes.total() > FEW_CHANGES:
+        [(size, count)] = sizes.items()
+        return min(1.0, 2 * binomial_at_most((count * size - gap) // (2 * size), count, 0.5))
     chances = _exact_sums(sizes)
     if chances is not None:
         return min(1.0, math.fsum(chance for total, chance in chances.items() if abs(total) >= gap))
-    if len(sizes) == 1:
-        [(size, count)] = sizes.items()
-        return min(1.0, 2 * binomial_at_most((count * size - gap) // (2 * size), count, 0.5))
     return _drawn_p_value(sizes, gap)
 
 

@@ -1,5 +1,6 @@
 """`truemark compare`."""
 
+import gc
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -38,6 +39,9 @@ def compare(old: str, new: str, as_json: bool, limit: int) -> None:
     from truemark.store import Store
 
     with ExitStack() as stack:
+        # Snapshots are many small objects and no garbage: looking for some takes a third of the time.
+        gc.disable()
+        stack.callback(gc.enable)
         # Two files can be compared where there is no store.
         store = None if _is_file(old) and _is_file(new) else stack.enter_context(Store(create=False))
         before, after = (

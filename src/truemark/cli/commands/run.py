@@ -27,7 +27,7 @@ def run(
     \b
     Example:
       truemark run my-shop --only tags=asks-russian
-      truemark run my-shop --baseline baseline.json --junit junit.xml
+      truemark run evals --baseline baseline.json --junit junit.xml
     """
     from truemark.cli.delivery import Delivery, print_findings
     from truemark.cli.running import run_watched

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from typing import TextIO
 
 from truemark.errors import FELL_SHORT, FINE, NOT_MEASURED
-from truemark.records import State
+from truemark.records import State, Trial
 from truemark.report import comparison_wording as words
 from truemark.report import wording
 from truemark.report.exports.findings import Findings
@@ -15,7 +15,8 @@ from truemark.report.screen import clipped, counted, printable
 from truemark.runs.compare import Comparison, TargetComparison
 from truemark.runs.summary import Summary, TargetSummary
 
-MOST_LISTED = 10
+MOST_CHANGES = 10
+MOST_EXAMPLES = 5
 LONGEST_TEXT = 300
 _NOT_PASSED: tuple[State, ...] = ("failed", "error", "ungraded")
 _OUTCOMES = {FINE: "nothing fell short", FELL_SHORT: "FELL SHORT", NOT_MEASURED: "NOT MEASURED"}
@@ -75,21 +76,23 @@ def _compared_target(target: TargetComparison) -> Iterator[str]:
         yield f"{name} was **not compared**: {_text(target.cause or '')}."
         return
     yield f"{name}: {words.gap_sentence(target.gap)}. {words.reading(target.gap)}"
-    items = [f"**{change.kind}** {_text(str(change))}" for change in target.changed[:MOST_LISTED]]
+    items = [f"**{change.kind}** {_text(str(change))}" for change in target.changed[:MOST_CHANGES]]
     yield _list(items, len(target.changed))
 
 
 def _not_passed(findings: Findings) -> Iterator[str]:
+    """A few examples for each target, and one for a repeated case."""
     for target in findings.summary.targets:
-        if count := target.failed + target.errors + target.ungraded:
-            trials = findings.store.trials.read(findings.run, target=target.name, states=_NOT_PASSED)
-            items = [
-                f"**{trial.state}** {_text(trial.case)}: {_text('; '.join(reasons(trial)))}"
-                + (f" Reply: “{_text(trial.outcome.text)}”" if trial.outcome.text else "")
-                for trial in islice(trials, MOST_LISTED)
-            ]
+        trials = findings.store.trials.read(findings.run, target=target.name, states=_NOT_PASSED)
+        by_case = islice(groupby(trials, key=lambda trial: trial.case), MOST_EXAMPLES)
+        if items := [_example(next(repeats)) for _, repeats in by_case]:
             yield f"### Not passed by {_text(target.name)}"
-            yield _list(items, count)
+            yield _list(items, target.failed + target.errors + target.ungraded)
+
+
+def _example(trial: Trial) -> str:
+    reply = f" Reply: “{_text(trial.outcome.text)}”" if trial.outcome.text else ""
+    return f"**{trial.state}** {_text(trial.case)}: {_text('; '.join(reasons(trial)))}{reply}"
 
 
 def _list(items: Sequence[str], total: int) -> str:

@@ -18,9 +18,10 @@ _REMEDY = "Restore it, or make a new one with: truemark run SUITE --save FILE"
 
 
 def save_baseline(snapshot: Snapshot, path: Path) -> None:
-    """Raises `NotMeasured` if there is a gap in the run, which would later hide a regression."""
-    if gap := next(_gaps(snapshot), None):
-        raise NotMeasured(f"{path} was not saved: {gap}.")
+    """Raises `NotMeasured`, and leaves the file as it was, if a target is broken or incomplete."""
+    if snapshot.unmeasured:
+        causes = "; ".join(f"{target} is {cause}" for target, cause in snapshot.unmeasured.items())
+        raise NotMeasured(f"{path} was not saved: {causes}.")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
@@ -46,15 +47,6 @@ def read_baseline(path: Path) -> Snapshot:
     if fault:
         raise InputError(Problem(f"This baseline is damaged ({fault}). {_REMEDY}", path))
     return snapshot
-
-
-def _gaps(snapshot: Snapshot) -> Iterator[str]:
-    for target, cause in snapshot.unmeasured.items():
-        yield f"{target} is {cause}"
-    for name, case in snapshot.cases.items():
-        for target, result in case.results.items():
-            if not result.graded:
-                yield f"{target} has no graded reply to the case '{name}' ({result.why}). Try --resume"
 
 
 def _lines(snapshot: Snapshot) -> Iterator[bytes]:
@@ -114,5 +106,5 @@ def _inconsistencies(snapshot: Snapshot) -> Iterator[str]:
         results = case.results.values()
         if not snapshot.checks.keys() >= set(case.checks).union(*(result.scores for result in results)):
             yield f"the case '{name}' names a check that is not listed"
-        if not all(0 < result.graded <= result.asked for result in results):
+        if not all(result.graded <= result.asked for result in results):
             yield f"the counts of the case '{name}' do not add up"

@@ -50,30 +50,31 @@ class Rule:
 
     def by_case(self, pairs: Iterable[Pair]) -> list[Change]:
         """The cases that changed, each held to its own old result."""
-        changes = (self._change(pair) for pair in pairs if not pair.is_plainly_alike)
+        changes = (self._on_its_own(pair) for pair in pairs if not pair.is_plainly_alike)
         return [change for change in changes if change]
 
     def by_suite(self, pairs: Sequence[Pair]) -> list[Change]:
         """The cases that changed. Those that fell have regressed only if the suite as a whole has."""
         graded = [pair for pair in pairs if pair.old.graded and pair.new.graded]
-        drops: dict[str, dict[str, float]] = defaultdict(dict)
+        drops: dict[str, list[float]] = defaultdict(list)
         for pair in graded:
             for measure, samples in self._measures(pair).items():
-                drops[measure][pair.case] = samples.drop
-        fallen = [measure for measure, by_case in drops.items() if self._suite_fell(by_case.values())]
-        in_doubt = self._suite_fell(_at_worst(pair).drop for pair in graded)
-        changes = []
-        for pair in pairs:
-            fell_in = [measure for measure in fallen if drops[measure].get(pair.case, 0) > ROUNDING]
-            change = self._unmeasured(pair)
-            if not change and fell_in:
-                change = _described(pair, "regressed", fell_in[0], self._measures(pair)[fell_in[0]])
-            elif not change and in_doubt and not fallen and pair.new.graded < pair.new.asked:
-                change = _partly_lost(pair)
-            changes.append(change or self._moved(pair))
+                drops[measure].append(samples.drop)
+        fallen = [measure for measure, by_case in drops.items() if self._suite_fell(by_case)]
+        in_doubt = not fallen and self._suite_fell([_at_worst(pair).drop for pair in graded])
+        changes = (self._share_in(pair, fallen, in_doubt) for pair in pairs if not pair.is_plainly_alike)
         return [change for change in changes if change]
 
-    def _change(self, pair: Pair) -> Change | None:
+    def _share_in(self, pair: Pair, fallen: Sequence[str], in_doubt: bool) -> Change | None:
+        """A case's part in a suite whose `fallen` measures have regressed, or whose lost trials matter."""
+        if unmeasured := self._unmeasured(pair):
+            return unmeasured
+        for measure, samples in self._measures(pair).items():
+            if measure in fallen and samples.drop > ROUNDING:
+                return _described(pair, "regressed", measure, samples)
+        return _partly_lost(pair) if in_doubt and pair.new.graded < pair.new.asked else self._moved(pair)
+
+    def _on_its_own(self, pair: Pair) -> Change | None:
         if pair.old.graded and pair.new.graded:
             measures = self._measures(pair)
             fallen = [measure for measure, samples in measures.items() if self._case_fell(samples)]
@@ -85,9 +86,12 @@ class Rule:
         return self._unmeasured(pair) or self._moved(pair)
 
     def _unmeasured(self, pair: Pair) -> Change | None:
-        for side, result in (("new", pair.new), ("old", pair.old)):
-            if not result.graded:
-                return Change(pair.case, "undecided", why=f"no graded reply in the {side} run ({result.why})")
+        """A case with nothing to compare. If it now passes every time, it cannot have become worse."""
+        if not pair.new.graded:
+            return Change(pair.case, "undecided", why=f"no graded reply in the new run ({pair.new.why})")
+        if not pair.old.graded:
+            kind: Kind = "better" if pair.new.passed == pair.new.asked else "undecided"
+            return Change(pair.case, kind, why=f"no graded reply in the old run ({pair.old.why})")
         for name, scores in pair.old.scores.items():
             if scores and pair.new.scores.get(self.names[name]) == []:
                 return Change(pair.case, "undecided", why=f"{self.names[name]} gave no score in the new run")
@@ -114,8 +118,8 @@ class Rule:
         drop = samples.drop - ROUNDING
         return drop > self.max_drop and drop > STANDARD_ERRORS * (difference_error(*samples) or 0)
 
-    def _suite_fell(self, drops: Iterable[float]) -> bool:
-        test = paired(list(drops))
+    def _suite_fell(self, drops: Sequence[float]) -> bool:
+        test = paired(drops)
         return test.delta - ROUNDING > self.max_drop and test.p_value < SIGNIFICANCE
 
 

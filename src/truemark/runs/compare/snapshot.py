@@ -71,6 +71,11 @@ class Snapshot:
     is_preview: bool = False
     unmeasured: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def ungraded_cases(self) -> list[str]:
+        """Those to which some target has no graded reply."""
+        return [name for name, case in self.cases.items() if not all(r.graded for r in case.results.values())]
+
 
 def snapshot_of(store: Store, run: Run) -> Snapshot:
     plan, summary = run.plan, summarize(store, run)
