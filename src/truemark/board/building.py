@@ -9,7 +9,7 @@ from truemark.board.months import Month
 from truemark.board.published import read_published, scores_file
 from truemark.board.settings import Board
 from truemark.board.site import Draft, Site, holds_site, replacing, write_site
-from truemark.board.verifying import Verified, chained_editions, lacking
+from truemark.board.verifying import Verified, chained, lacking
 from truemark.board.weeks import day_of
 from truemark.errors import InputError, NotMeasured
 from truemark.store import Store
@@ -60,9 +60,7 @@ def _write_months(history: History, draft: Draft) -> list[Month]:
     """Each month's scores are written and let go, so that memory holds one month of them at a time."""
     months = []
     verified = Verified()
-    for month in chained_editions(history.ledger, verified):
-        if verified.faults:
-            break
+    for month in chained(history.ledger.seals(), history.ledger.edition, verified):
         draft.write(scores_file(month.month), history.ledger.edition(month.month))
         months.append(replace(month, samples=[]))
     if verified.faults:

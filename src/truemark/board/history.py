@@ -1,7 +1,7 @@
 """A board's months: the sealed ones from their editions, and the open ones from their runs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
@@ -15,7 +15,7 @@ from truemark.board.scores import ScoredRun
 from truemark.board.settings import Board
 from truemark.board.stored import RunReader, require_columns
 from truemark.board.weeks import month_of, sealing_day
-from truemark.errors import InputError
+from truemark.errors import InputError, NotMeasured
 from truemark.store import Run, Store
 from truemark.store.boards import Ledger, Seal
 
@@ -77,4 +77,14 @@ def open_history(store: Store, board: Board) -> Iterator[History]:
                     "or start another board by giving this one a `name` of its own."
                 )
             history.ledger.remember(board.suite, board.by)
+        if known and not chain_is_whole(known.head, history.ledger.seals()):
+            raise NotMeasured(
+                f"An edition of the board '{board.key}' was removed or replaced. "
+                "Restore the store from a backup."
+            )
         yield history
+
+
+def chain_is_whole(head: str | None, seals: Sequence[Seal]) -> bool:
+    """Whether the store still holds every edition up to the one that it sealed last."""
+    return (head, len(seals)) == ((seals[-1].hash, seals[-1].number) if seals else (None, 0))

@@ -12,22 +12,21 @@ from pathlib import Path
 from typing import get_args
 
 from truemark.board.scores import (
-    CHRF,
     MODES,
     PREVIEW,
-    Metric,
     RunRecord,
-    Sample,
     Score,
     ScoredRun,
-    Series,
     one_spelling,
+    samples_of,
     unfinished,
 )
 from truemark.board.settings import TRANSLATION_COLUMNS
 from truemark.board.weeks import week_of
+from truemark.checks.translation import CHRF
 from truemark.errors import InputError, Problem, did_you_mean
 from truemark.records import ErrorKind, column_key
+from truemark.store.plans import OUR_FAULTS
 from truemark.tables import Row, day_first, name_of, read_rows, to_bool, to_datetime, to_number
 from truemark.templates import as_text
 
@@ -38,7 +37,7 @@ LEEWAY = timedelta(days=1)
 
 _SCOPES = ("full", "preview")
 _NO_ERROR = ("", "-", "none", "null", "nan", "n/a")
-_OUR_FAULT = re.compile("auth|quota|rate_?limit|ungraded")
+_OUR_FAULT = re.compile("|".join([*OUR_FAULTS, "ungraded"]).replace("_", "_?"))
 
 
 @dataclass
@@ -161,23 +160,15 @@ class _Reader:
 
 
 def _scored_run(name: str, at: datetime, draft: _Draft) -> ScoredRun:
-    cause = (
-        PREVIEW if draft.scope == "preview" else unfinished(sorted(draft.faults)) if draft.faults else None
+    if draft.scope == "preview" or draft.faults:
+        cause = PREVIEW if draft.scope == "preview" else unfinished(", ".join(sorted(draft.faults)))
+        return ScoredRun(RunRecord(name, at, cause, imported=True), [])
+    for scores in draft.scores.values():  # The order of a file's rows makes no difference.
+        scores.sort(key=lambda score: (score.segment, score.value, score.judge or "", score.error or ""))
+    judges = {score.judge for scores in draft.scores.values() for score in scores} - {None}
+    return ScoredRun(
+        RunRecord(name, at, imported=True), samples_of(name, draft.scores, judged=judges != {CHRF})
     )
-    record = RunRecord(name, at, cause, imported=True)
-    if cause:
-        return ScoredRun(record, [])
-    everyone = {score.judge for scores in draft.scores.values() for score in scores} - {None}
-    samples: dict[Series, list[Score]] = defaultdict(list)
-    for (target, values), scores in draft.scores.items():
-        # A failed call has no judge. Its zero goes with the judges' scores, unless chrF is all there is.
-        judges = {score.judge for score in scores} - {None} or everyone
-        of_errors: Metric = "chrF" if judges == {CHRF} else "score"
-        # Sorted, so that the order of the file's rows makes no difference.
-        for score in sorted(scores, key=lambda s: (s.segment, s.value, s.judge or "", s.error or "")):
-            metric: Metric = of_errors if score.error else "chrF" if score.judge == CHRF else "score"
-            samples[Series(target, values, metric)].append(score)
-    return ScoredRun(record, [Sample(name, series, samples[series]) for series in sorted(samples)])
 
 
 @lru_cache(maxsize=4096)

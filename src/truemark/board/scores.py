@@ -1,27 +1,25 @@
 """Individual scores, whether they come from a stored run or an imported one."""
 
-import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from truemark.board.weeks import week_of
+from truemark.checks.translation import CHRF
 from truemark.suite.conditions import plain
+from truemark.text.language.tags import language_tag
 
 LANGUAGE_COLUMNS = ("source_language", "target_language")
 MODES = ("chat", "voice")
-CHRF = "chrF"
 # What gave a score that no judge had a part in.
 CHECKS = "the suite's checks"
-# Errors of these kinds say nothing of the target: they are the publisher's to mend.
-OUR_FAULTS = ("auth", "quota", "rate_limit")
 PREVIEW = "the run was a preview of some cases only"
 
 Metric = Literal["score", "chrF"]
-
-_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,8})*", re.IGNORECASE | re.ASCII)
 
 
 class Series(NamedTuple):
@@ -80,16 +78,33 @@ class ScoredRun:
     samples: list[Sample]
 
 
-def unfinished(faults: list[str]) -> str:
+def samples_of(
+    run: str, scores: Mapping[tuple[str, tuple[str, ...]], Sequence[Score]], *, judged: bool
+) -> list[Sample]:
+    """Scores by target and row, with chrF kept apart from judges' scores.
+
+    A failed call's zero goes with its row's other scores or, without any, by whether the run is `judged`.
+    """
+    samples: dict[Series, list[Score]] = defaultdict(list)
+    for (target, values), group in scores.items():
+        judges = {score.judge for score in group} - {None}
+        errors_are_chrf = judges == {CHRF} if judges else not judged
+        of_chrf, of_others = Series(target, values, "chrF"), Series(target, values, "score")
+        for score in group:
+            is_chrf = errors_are_chrf if score.error else score.judge == CHRF
+            samples[of_chrf if is_chrf else of_others].append(score)
+    return [Sample(run, series, samples[series]) for series in sorted(samples)]
+
+
+def unfinished(faults: str) -> str:
     """The cause for a run that met these faults on the publisher's side."""
-    return f"the run was left unfinished by a fault on our side ({', '.join(faults).replace('_', ' ')})"
+    return f"the run was left unfinished by a fault on our side ({faults.replace('_', ' ')})"
 
 
 @lru_cache(maxsize=4096)
 def one_spelling(column: str, value: str) -> str:
     """`Chat` is `chat` and `PT_br` is `pt-BR`, so that one series never splits in two."""
     value = unicodedata.normalize("NFC", value.strip())
-    if column in LANGUAGE_COLUMNS and _LANGUAGE_TAG.fullmatch(value):
-        language, *subtags = re.split("[-_]", value.lower())
-        return "-".join([language, *(tag.upper() if len(tag) == 2 else tag.title() for tag in subtags)])
-    return value if column in ("target", *LANGUAGE_COLUMNS) else plain(value)
+    if column in LANGUAGE_COLUMNS:
+        return language_tag(value) or value
+    return value if column == "target" else plain(value)

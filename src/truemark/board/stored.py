@@ -8,21 +8,19 @@ from typing import NamedTuple
 
 from truemark.board.scores import (
     CHECKS,
-    CHRF,
-    OUR_FAULTS,
     PREVIEW,
-    Metric,
     RunRecord,
     Sample,
     Score,
     ScoredRun,
-    Series,
     one_spelling,
+    samples_of,
     unfinished,
 )
 from truemark.errors import InputError, did_you_mean
 from truemark.records import Case, Failure, Trial
 from truemark.runs.summarizing import summarize
+from truemark.runs.translation import faults_on_our_side
 from truemark.store import Run, Store
 from truemark.suite import fingerprint
 from truemark.suite.conditions import column_names
@@ -41,12 +39,9 @@ def why_uncounted(store: Store, run: Run) -> str | None:
     if run.is_preview:
         return PREVIEW
     summary = summarize(store, run)
-    faults = [kind for kind in OUR_FAULTS if any(kind in target.error_kinds for target in summary.targets)]
-    if not store.runs.is_running(run):
-        if any(check.ungraded for target in summary.targets for check in target.checks.values()):
-            faults.append("replies that could not be graded")
-        if faults:
-            return unfinished(faults)
+    faults = "; ".join(filter(None, map(faults_on_our_side, summary.targets)))
+    if faults and not store.runs.is_running(run):
+        return unfinished(faults)
     return next((f"the run was {target.status}: {target.cause}" for target in summary.unscored), None)
 
 
@@ -94,20 +89,18 @@ class RunReader:
         """The version of the grading, and the samples."""
         places = self._places_in(run)
         translation = next((check.name for check in run.plan.checks if check.kind == "translation"), "")
-        of_errors: Metric = "chrF" if translation and not run.plan.judges else "score"
         scores = defaultdict(list)
         prompts = set()
         for trial in self._store.trials.read(run):
             segment, rows = places[trial.case]
             score = _score(trial, segment, translation)
-            metric: Metric = of_errors if score.error else "chrF" if score.judge == CHRF else "score"
             for values in rows:
-                scores[trial.target, values, metric].append(score)
+                scores[trial.target, values].append(score)
             if (grade := trial.grades.get(translation)) and grade.detail:
                 prompts.add(as_text(grade.detail.get("prompt_version")))
         if not translation:
             prompts.add(fingerprint(sorted(check.fingerprint for check in run.plan.checks)))
-        samples = [Sample(run.id, Series(*series), scores[series]) for series in sorted(scores)]
+        samples = samples_of(run.id, scores, judged=bool(run.plan.judges or not translation))
         return ", ".join(sorted(prompts - {""})) or None, samples
 
     def _places_in(self, run: Run) -> dict[str, _Place]:

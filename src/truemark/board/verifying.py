@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from truemark.board.figures import rows_of
+from truemark.board.history import chain_is_whole
 from truemark.board.months import Month, digest, read_month
 from truemark.board.published import Published, as_csv, read_published, row_data, scores_file
 from truemark.board.settings import Board
@@ -36,8 +37,10 @@ def verify_store(store: Store, board: Board, folder: Path | None = None) -> Veri
     """Check the chain of editions and recompute their figures; and that those in `folder` are the same."""
     ledger = Ledger(store.database, board.key)
     verified = Verified()
-    for month in chained_editions(ledger, verified):
+    for month in chained(ledger.seals(), ledger.edition, verified):
         _recompute(month, verified)
+    if (known := ledger.known()) and not chain_is_whole(known.head, ledger.seals()):
+        verified.faults.append("The store no longer holds every edition that it sealed.")
     if folder:
         verified.faults += [
             f"The site has {what}, which the store lacks." for what in lacking(ledger, folder)
@@ -54,7 +57,7 @@ def verify_site(folder: Path) -> Verified:
         return _text(folder, scores_file(month))
 
     expected = []
-    for month in _chained(published.editions, text_of, verified):
+    for month in chained(published.editions, text_of, verified):
         _recompute(month, verified)
         expected += [row_data(month, row) for row in month.rows]
     for name in sorted(set(published.months) - {seal.month for seal in published.editions}):
@@ -80,15 +83,8 @@ def lacking(ledger: Ledger, folder: Path) -> list[str]:
     ]
 
 
-def chained_editions(ledger: Ledger, verified: Verified) -> Iterator[Month]:
-    """The store's editions. What is wrong with their chain is added to `verified`."""
-    yield from _chained(ledger.seals(), ledger.edition, verified)
-    known = ledger.known()
-    if verified.head != (known.head if known else None):
-        verified.faults.append("The newest edition is not the one that was sealed last.")
-
-
-def _chained(seals: Sequence[Seal], text_of: Callable[[str], str], verified: Verified) -> Iterator[Month]:
+def chained(seals: Sequence[Seal], text_of: Callable[[str], str], verified: Verified) -> Iterator[Month]:
+    """The editions that can be read. What is wrong with their chain is added to `verified`."""
     for number, seal in enumerate(seals, start=1):
         text = text_of(seal.month)
         if digest(text) != seal.hash:

@@ -154,12 +154,20 @@ class Site:
             yield from filter(None, (self._gap(month, week) for week in weeks_of(name)))
 
     def _gap(self, month: Month, week: str, if_counted: str | None = None) -> Gap | None:
-        """A week is not missed until it has ended or a run of it has failed."""
+        """A week without any run is a gap once it has ended, unless it came before the first run."""
         causes = [run.cause for run in month.runs if run.week == week]
         if not causes:
-            return Gap(week, week, "no run was made") if week < week_of(self.now) else None
+            missed = self.months[0].runs[0].week < week < week_of(self.now)
+            return Gap(week, week, "no run was made") if missed else None
         cause = "; ".join(dict.fromkeys(filter(None, causes))) if all(causes) else if_counted
         return Gap(week, week, cause) if cause else None
+
+
+def languages(results: Iterable[Result], column: str) -> list[str]:
+    """One side of a matrix, in the order of the languages' names."""
+    return sorted(
+        {result.columns[column] for result in results}, key=lambda tag: (value_name(column, tag), tag)
+    )
 
 
 def joined(gaps: Iterable[Gap]) -> list[Gap]:

@@ -10,12 +10,12 @@ from babel import Locale
 
 from truemark.board.scores import LANGUAGE_COLUMNS, Series, one_spelling
 from truemark.board.weeks import first_day, monday_of
+from truemark.text.language.tags import language_name
 
 LONGEST_SLUG = 32
 
 # Not from `strftime`, whose names follow the machine's locale.
-_ENGLISH = Locale("en")
-_MONTHS = _ENGLISH.months["format"]["wide"]
+_MONTHS = Locale("en").months["format"]["wide"]
 
 
 def points(score: float) -> str:
@@ -48,9 +48,7 @@ def column_name(column: str) -> str:
 
 def value_name(column: str, value: str) -> str:
     if column in LANGUAGE_COLUMNS and value:
-        language, _, variety = value.partition("-")
-        name = _ENGLISH.languages.get(language)
-        return value if name is None else f"{name} ({variety})" if variety else name
+        return language_name(value)
     return value or f"no {column_name(column)}"
 
 

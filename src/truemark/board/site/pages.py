@@ -11,7 +11,7 @@ from truemark.board import published
 from truemark.board.figures import MAIN_JUDGE_SHARE
 from truemark.board.months import FORMAT, digest
 from truemark.board.site import charts, naming
-from truemark.board.site.contents import Gap, Site, joined
+from truemark.board.site.contents import Gap, Site, joined, languages
 from truemark.board.site.folder import Draft
 from truemark.board.site.marks import notice_mark, stated_changes
 from truemark.board.weeks import GRACE, day_of, sealing_day
@@ -21,6 +21,18 @@ from truemark.store.boards import Ledger, PageDate
 MONTHS_ON_A_ROW_PAGE = 12
 # The sitemap protocol's limit for one file.
 ADDRESSES_PER_SITEMAP = 50_000
+
+_FILTERS = (
+    *(
+        naming.points,
+        naming.percent,
+        naming.month_name,
+        naming.day_name,
+        naming.week_days,
+        naming.column_name,
+    ),
+    *(charts.bars, charts.shade, joined, languages, notice_mark, sealing_day, published.scores_file),
+)
 
 
 def write_site(site: Site, ledger: Ledger, draft: Draft) -> None:
@@ -128,9 +140,7 @@ class _Writer:
 
 def _templates(site: Site) -> Environment:
     templates = environment(__package__)
-    named = (naming.points, naming.percent, naming.month_name, naming.day_name, naming.week_days)
-    named_too = (naming.column_name, sealing_day, published.scores_file, charts.bars, charts.shade, joined)
-    templates.filters.update({function.__name__: function for function in (*named, *named_too, notice_mark)})
+    templates.filters.update({function.__name__: function for function in _FILTERS})
     templates.tests["gap"] = lambda week: isinstance(week, Gap)
     templates.globals.update(
         site=site,
