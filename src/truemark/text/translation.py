@@ -14,7 +14,9 @@ Flaw = Literal["empty", "copied", "wrong_language"]
 COPY = 90
 BARELY_CHANGED = 80
 # An output that is this like the reference is in its language, whatever the letter statistics say.
-LIKE_THE_REFERENCE = 60
+# They are often wrong about a few words, so those need less likeness.
+LIKE_THE_REFERENCE = 80
+FEW_WORDS, FEW_WORDS_LIKE_THE_REFERENCE = 3, 35
 # Letter statistics cannot tell these apart within a sentence.
 _TWINS = ({"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nb", "nn", "no"}, {"xh", "zu"})
 
@@ -42,8 +44,9 @@ def flaw_of(segment: Segment, output: str) -> Flaw | None:
         return "empty" if reference or not output.strip() else None
     if chrf(written, source) >= COPY and _needs_translating(source, reference):
         return "copied"
-    if _is_foreign(segment, output) and (written == source or chrf(written, reference) < LIKE_THE_REFERENCE):
-        return "wrong_language"
+    if foreign := _foreign_words(segment, output):
+        enough = LIKE_THE_REFERENCE if len(foreign) > FEW_WORDS else FEW_WORDS_LIKE_THE_REFERENCE
+        return "wrong_language" if chrf(written, reference) < enough else None
     return None
 
 
@@ -54,21 +57,21 @@ def _letters(text: str) -> str:
 
 
 def _needs_translating(source: str, reference: str) -> bool:
-    return not source.isdigit() and chrf(reference, source) < BARELY_CHANGED
+    return not source.isdigit() and source not in reference and chrf(reference, source) < BARELY_CHANGED
 
 
-def _is_foreign(segment: Segment, output: str) -> bool:
+def _foreign_words(segment: Segment, output: str) -> list[str]:
+    """The output's own words, if they seem to be in a language that the reference does not seem to be in."""
     source, target = base_language(segment.source_language), base_language(segment.target_language)
-    if code_problem(target):  # We cannot recognise the target language, but may notice the source's.
-        return not code_problem(source) and _is_in(output, source) and not _is_in(segment.reference, source)
-    verdict = judge_language(output, target)
-    if verdict.matches is not False or any({target, verdict.found} <= twins for twins in _TWINS):
-        return False
-    return judge_language(segment.reference, target).found != verdict.found
-
-
-def _is_in(text: str, language: str) -> bool:
-    return judge_language(text, language).matches is True
+    # Where the target language is not one that we recognise, we can still notice the source's.
+    known = next((language for language in (target, source) if not code_problem(language)), None)
+    if known is None:
+        return []
+    verdict = judge_language(output, known)
+    suspect = verdict.matches is False if known == target else verdict.matches is True
+    if not suspect or any({target, verdict.found} <= twins for twins in _TWINS):
+        return []
+    return [] if judge_language(segment.reference, known).found == verdict.found else verdict.words.split()
 
 
 @cache
