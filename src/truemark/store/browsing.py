@@ -62,7 +62,8 @@ class Browsing:
             of_run, trials.c.case_id.in_(case_ids), *(trials.c[column.name] == column for column in key)
         )
         with self._database.read() as connection:
-            return [Glimpse(TrialKey(*row[:3]), *row[3:]) for row in connection.execute(query)]
+            rows = connection.execute(query)
+            return [Glimpse(TrialKey(case, target, repeat), *rest) for case, target, repeat, *rest in rows]
 
     def trial(self, key: TrialKey) -> Trial | None:
         query = select(trials).where(trials.c.run_id == self._run.id, trials.c.case_id == key.case)

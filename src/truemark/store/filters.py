@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, FromClause, Text, and_, exists, func, or_, select, true, type_coerce
+from sqlalchemy import ColumnElement, FromClause, and_, exists, func, or_, select, true, type_coerce
 
 from truemark.errors import InputError, did_you_mean
 from truemark.store.plans import Run
+from truemark.store.schema.base import Prose
 from truemark.store.schema.runs import cases, trials
 from truemark.store.trials import MARKS
 
@@ -75,6 +76,7 @@ class Conditions:
 
     def _of_trial(self) -> Condition:
         show, target = self._wanted.show, self._wanted.target
+        outcome: Condition
         if show == "flaky":
             outcome = self._is(trials, "failed") & (self._passes_beside(trials) > 0)
         elif show == "differ":
@@ -114,7 +116,7 @@ class Conditions:
         return self._holds(trials.c.reply, word) | self._holds(trials.c.error_message, word)
 
     def _holds(self, column: ColumnElement[Any], word: str) -> Condition:
-        text = type_coerce(column, Text)
+        text = type_coerce(column, Prose)
         holds = text.contains if self._like_ignores_case else text.icontains
         # Databases may ignore the case of ASCII letters only, so other words are sought as they are written.
         spellings = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
@@ -123,7 +125,7 @@ class Conditions:
 
 def _lists(column: ColumnElement[Any], name: str) -> Condition:
     """Whether a JSON list of names has this one. Unlike LIKE, `replace` minds letter case on any database."""
-    text = type_coerce(column, Text)
+    text = type_coerce(column, Prose)
     return func.replace(text, _as_json(name), "") != text
 
 

@@ -18,7 +18,7 @@ _WAITING = queue.c.hallucinated.is_(None)
 
 @dataclass(frozen=True, slots=True)
 class QueueItem:
-    """`verdict` is the gate's, as JSON data. `hallucinated` is a person's label, and None until one is given."""
+    """`verdict` is the gate's, as JSON data. `hallucinated` is a person's label, if one was given."""
 
     query: str
     context: Any
@@ -64,6 +64,15 @@ class Queue:
                 queue.update().where(queue.c.id == item.id).values(hallucinated=hallucinated, note=note)
             )
 
+    def prune(self, before: datetime, *, dry_run: bool = False) -> int:
+        """Delete the items that came before this time and have no label, and count them."""
+        old = _WAITING & (queue.c.received_at < before)
+        with self._database.write() as connection:
+            count: int = connection.execute(select(func.count()).where(old)).scalar_one()
+            if not dry_run:
+                connection.execute(queue.delete().where(old))
+        return count
+
     def get(self, item_id: int) -> QueueItem | None:
         return next(self._read(select(*_FIELDS).where(queue.c.id == item_id)), None)
 
@@ -81,10 +90,10 @@ class Queue:
 
     def size(self) -> QueueSize:
         kinds = (_WAITING, _WAITING & (queue.c.priority == _FOR_A_PERSON), ~_WAITING)
+        counts = [func.count().filter(kind) for kind in kinds]
         with self._database.read() as connection:
-            return QueueSize(
-                *connection.execute(select(*(func.count().filter(kind) for kind in kinds))).one()
-            )
+            waiting, for_a_person, labelled = connection.execute(select(*counts)).one()
+        return QueueSize(waiting, for_a_person, labelled)
 
     def _read(self, query: Select[*tuple[Any, ...]]) -> Iterator[QueueItem]:
         with self._database.read() as connection:

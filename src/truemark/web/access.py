@@ -36,8 +36,8 @@ class Access:
     def __post_init__(self) -> None:
         if not self.token and not _is_loopback(self.host):
             raise InputError(
-                f"Other machines could reach '{self.host}', so it needs a token. Set TRUEMARK_TOKEN to a long "
-                "random text, or leave out --host to listen on this machine only."
+                f"Other machines could reach '{self.host}', so it needs a token. Set TRUEMARK_TOKEN to a "
+                "long random text, or leave out --host to listen on this machine only."
             )
 
     def admit(self, request: web.Request) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from truemark.records import Case, State, Trial
+from truemark.report.html.doubts import doubts_about
 from truemark.report.html.environment import environment, stylesheet
 from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
@@ -30,7 +31,7 @@ def run_page(store: Store, run: Run) -> str:
     return pages.get_template("run_page.html").render(
         run=run,
         summary=summary,
-        audit=None,
+        doubts=doubts_about(store, run, summary, store.labels.of(run)),
         cards=cards,
         finished=_finished(summary),
         styles=styles,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from truemark.report.html.doubts import Doubts, doubts_about
 from truemark.runs.compare import Comparison, compare, snapshot_of
 from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
@@ -23,6 +24,7 @@ class Figures:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._summaries: Memo[Summary] = Memo(most=200)
+        self._doubts: Memo[Doubts] = Memo(most=20)
         self._pairings: Memo[Pairing] = Memo(most=4)
 
     def summary(self, run: Run) -> Latest[Summary]:
@@ -30,6 +32,14 @@ class Figures:
         version = (run.revision, self._store.runs.is_running(run))
         make = partial(summarize, self._store, run)
         return self._summaries.get(run.id, version, make, patient=run.finished_at is not None)
+
+    def doubts(self, run: Run) -> Latest[Doubts]:
+        labels = tuple(self._store.labels.of(run))
+
+        def make() -> Doubts:
+            return doubts_about(self._store, run, summarize(self._store, run), labels)
+
+        return self._doubts.get(run.id, (run.revision, labels), make, patient=self._is_small(run))
 
     def pairing(self, old: Run, new: Run) -> Latest[Pairing]:
         def make() -> Pairing:
@@ -40,7 +50,7 @@ class Figures:
         return self._pairings.get((old.id, new.id), (old.revision, new.revision), make, patient=patient)
 
     def close(self) -> None:
-        for memo in (self._summaries, self._pairings):
+        for memo in (self._summaries, self._doubts, self._pairings):
             memo.close()
 
     def _is_small(self, run: Run) -> bool:

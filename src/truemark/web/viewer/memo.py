@@ -46,7 +46,7 @@ class Memo(Generic[Value]):
             work = self._work.pop(key, None)
             if work is None or (work.version != version and (patient or work.future.done())):
                 deadline = time.monotonic() + PATIENCE_SECONDS
-                work = _Work(version, self._threads.submit(make), work and _best(work), deadline)
+                work = _Work(version, self._threads.submit(make), _best(work) if work else None, deadline)
             self._work[key] = work
             if len(self._work) > self._most:
                 self._work.popitem(last=False)

@@ -22,6 +22,11 @@ def runs(visit: Visit) -> web.Response:
 def run(visit: Visit) -> web.Response:
     running = visit.store.runs.is_running(visit.run)
     summary = visit.figures.summary(visit.run)
-    # A run that was still open a moment ago may have ended since it was read.
-    live = running or not summary.is_current
-    return visit.render("run.html", summary=summary.value, running=running, live=live)
+    doubts = visit.figures.doubts(visit.run) if summary.is_current and not running else None
+    return visit.render(
+        "run.html",
+        summary=summary.value,
+        doubts=doubts and doubts.value,
+        running=running,
+        live=not (doubts and doubts.is_current),
+    )

@@ -4,7 +4,7 @@ import mimetypes
 
 from aiohttp import web
 
-from truemark.records import Case, Grade, Trial
+from truemark.records import Case, Columns, Grade, Trial
 from truemark.store.browsing import TrialKey
 from truemark.templates import Template
 from truemark.web.viewer.claims import grounding
@@ -18,14 +18,15 @@ def trial(visit: Visit) -> web.Response:
         name: grade.detail for name, grade in found.grades.items() if grade.detail and _is_verdict(grade)
     }
     context = case.columns.get("context")
+    asked = Columns(case.columns, input="[the audio]") if case.audio else case.columns
     return visit.render(
         "trial.html",
         key=key,
         trial=found,
         case=case,
-        system=_rendered(run.plan.system, case),
-        prompt=_rendered(run.plan.prompt, case),
-        grades=sorted(found.grades.items(), key=lambda item: (False, None, True).index(item[1].passed)),
+        system=_rendered(run.plan.system, asked),
+        prompt=_rendered(run.plan.prompt, asked),
+        grades=_in_reading_order(found, visit.filter.check),
         groundings=[grounding(v, found.outcome.text, context, LONGEST_TEXT) for v in verdicts.values()],
         labels={x.check: x for x in visit.store.labels.of(run) if (x.case, x.target, x.repeat) == key},
         earlier=visit.store.trials.earlier(run, found),
@@ -72,13 +73,19 @@ def _case_of(visit: Visit) -> Case:
     raise web.HTTPNotFound(text=f"This run has no case '{visit.text('case')}'.")
 
 
+def _in_reading_order(found: Trial, sought: str) -> list[tuple[str, Grade]]:
+    """The check that the reader is following, and then failed, undecided and passed ones."""
+    decisions = (False, None, True)
+    return sorted(found.grades.items(), key=lambda item: (item[0] != sought, decisions.index(item[1].passed)))
+
+
 def _is_verdict(grade: Grade) -> bool:
     return {"decision", "next_action", "claims"} <= set(grade.detail or ())
 
 
-def _rendered(template: str | None, case: Case) -> str:
+def _rendered(template: str | None, columns: Columns) -> str:
     """What was sent. The template is shown as it is written if it no longer fits the case."""
     try:
-        return Template(template or "").render(case.columns)
+        return Template(template or "").render(columns)
     except ValueError:
         return template or ""

@@ -23,7 +23,7 @@ function moveFocus(step) {
 
 function press(key) {
   const selector = `[data-key="${CSS.escape(key)}"]`;
-  const control = currentLabel()?.querySelector(selector) ?? all(selector).find((x) => x.matches(".label") || !x.closest(".label"));
+  const control = currentLabel()?.querySelector(selector) ?? document.querySelector(`${selector}:not(.label *)`);
   if (control?.matches("a, button")) control.click();
   else if (control) control.focus();
   else if (key === "j" || key === "k") moveFocus(key === "j" ? 1 : -1);

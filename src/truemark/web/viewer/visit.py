@@ -49,6 +49,10 @@ class Visit:
     def filter(self) -> Filter:
         return Filter(**{field.name: self.text(field.name) for field in fields(Filter)})
 
+    @property
+    def filter_words(self) -> list[str]:
+        return [value for value in asdict(self.filter).values() if value]
+
     @cached_property
     def browsing(self) -> Browsing:
         return Browsing(self.store.database, self.run, self.filter)

@@ -1,0 +1,9 @@
+import pytest
+
+from truemark.store import Store
+
+
+@pytest.fixture
+def store():
+    with Store() as opened:
+        yield opened

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.web import planned, stored_run, trial
+
+from truemark.errors import InputError
+from truemark.records import Grade, Reply, Trial
+from truemark.store.browsing import Browsing
+from truemark.store.filters import Filter
+
+STATES = {
+    "fine": {"a": ["passed"], "b": ["passed"]},
+    "hard": {"a": ["failed"], "b": ["failed"]},
+    "split": {"a": ["passed"], "b": ["failed"]},
+    "shaky": {"a": ["passed", "failed"], "b": ["failed", "passed"]},
+    "down": {"a": ["error"], "b": ["passed"]},
+    "unsure": {"a": ["passed"], "b": ["ungraded"]},
+}
+
+
+@pytest.fixture
+def run(store):
+    cases = [planned(case, repeats=len(states["a"]), slices=["easy"]) for case, states in STATES.items()]
+    cases += [
+        planned(
+            "priced",
+            slices=["Easy", 'say "50%"'],
+            checks=["tone", "price"],
+            input='Скільки коштує "Доставка"?',
+        ),
+        planned("waiting", slices=["easy going"]),
+    ]
+    trials = [
+        trial(case, state, target=target, repeat=repeat)
+        for case, by_target in STATES.items()
+        for target, states in by_target.items()
+        for repeat, state in enumerate(states)
+    ]
+    grades = {"tone": Grade(True, ""), "price": Grade(False, "")}
+    trials.append(Trial("priced", "a", 0, Reply("У Київ: 100% free_of charge"), grades))
+    return stored_run(store, cases, trials, targets=("a", "b"), checks=("tone", "price"))
+
+
+@pytest.mark.parametrize(
+    ("wanted", "cases"),
+    [
+        (Filter(), "fine hard split shaky down unsure priced waiting"),
+        (Filter(show="failed"), "hard split shaky priced"),
+        (Filter(show="failed", target="a"), "hard shaky priced"),
+        (Filter(show="error"), "down"),
+        (Filter(show="ungraded"), "unsure"),
+        (Filter(show="flaky"), "shaky"),
+        (Filter(show="differ"), "split"),
+        (Filter(show="failed", check="tone"), "hard split shaky"),
+        (Filter(check="price"), "priced"),
+        (Filter(show="error", check="price"), ""),
+        (Filter(slice="easy"), "fine hard split shaky down unsure"),
+        (Filter(slice='say "50%"'), "priced"),
+        (Filter(q="київ ДОСТАВКА"), "priced"),
+        (Filter(q='"Доставка"'), "priced"),
+        (Filter(q="%"), "priced"),
+        (Filter(q="_"), "priced"),
+        (Filter(q="QUOTA"), "down"),
+        (Filter(q="waiting"), "waiting"),
+        (Filter(q="київ", target="b"), ""),
+    ],
+)
+def test_a_filter_finds_its_cases_in_the_suites_order(store, run, wanted, cases):
+    assert Browsing(store.database, run, wanted).case_ids(0, 50) == cases.split()
+
+
+def test_stepping_visits_each_matching_trial_once_in_either_direction(store, run):
+    browsing = Browsing(store.database, run, Filter(show="failed"))
+
+    def walk(forward):
+        key = None
+        while key := browsing.beside(key, forward=forward):
+            yield key
+
+    failed = [(t.case, t.target, t.repeat) for t in store.trials.read(run, states=["failed"])]
+    assert list(walk(True)) == failed == list(walk(False))[::-1]
+
+
+def test_a_misspelt_filter_is_named(store, run):
+    with pytest.raises(InputError, match=r"(?s)Did you mean 'failed'.*Did you mean 'price'"):
+        Browsing(store.database, run, Filter(show="faild", check="prise"))
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text("aA%_\\'\"/[\0 ї", max_size=8))
+def test_a_search_finds_only_what_is_written(store, run, words):
+    found = Browsing(store.database, run, Filter(q=f"{words} 100%")).case_ids(0, 50)
+    text = 'у київ: 100% free_of charge скільки коштує "доставка"?'
+    assert found == (["priced"] if all(word in text for word in words.lower().split()) else [])

@@ -1,0 +1,194 @@
+import asyncio
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from support.cli import truemark, wait_until
+from support.model_server import ModelServer, refusal
+from support.web import ANSWER, INVENTED, command, service
+
+from truemark.gate import Gate
+from truemark.store.queue import Queue
+from truemark.store.schema.queue import queue
+from truemark.web.hosting import MOST_BODY_BYTES
+
+
+def metrics(client, headers=None):
+    families = text_string_to_metric_families(client.get("/metrics", headers).text)
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+
+@pytest.mark.parametrize("context", [ANSWER["context"], [ANSWER["context"]], {"warranty_months": 24}, None])
+def test_a_verdict_over_http_is_the_verdict_in_process(context):
+    answer = INVENTED | {"context": context}
+    with service() as client:
+        assert client.post("/v1/gate", answer | {"id": 7}).json == Gate().check(**answer).to_dict()
+
+
+def test_a_batch_is_answered_in_order_and_counted():
+    with service() as client:
+        verdicts = client.post("/v1/gate/batch", {"items": [ANSWER, INVENTED, {"response": None}]}).json
+        client.post("/v1/gate", {})
+        counted = metrics(client)
+    assert [verdict["failure_type"] for verdict in verdicts["verdicts"]] == ["none", "hallucination", "empty"]
+    assert counted["truemark_decisions_total", "REJECT"] == 2
+    assert counted["truemark_failure_types_total", "hallucination"] == 1
+    assert counted["truemark_latency_seconds_bucket", "+Inf"] == 1
+    assert counted["truemark_latency_seconds_sum",] > 0
+    assert counted["truemark_refused_requests_total",] == 1
+
+
+BAD_REQUESTS = {
+    "not valid JSON": ("", b'{"response": '),
+    "UTF-8": ("", b'{"response": "\xff"}'),
+    "'response' is missing": ("", {"query": "Why?"}),
+    "'query'": ("", {"query": 5, "response": "Yes."}),
+    "must be a JSON object": ("", []),
+    "nested too deeply": ("", b'{"response": "Yes.", "context": ' + b"[" * 600 + b"]" * 600 + b"}"),
+    "100,000 characters": ("", {"response": "word " * 30_000}),
+    "'items.1.response' is missing": ("/batch", {"items": [ANSWER, {}]}),
+    "items.1: The response": ("/batch", {"items": [ANSWER, {"response": "word " * 30_000}]}),
+    "at most 1000": ("/batch", {"items": [ANSWER] * 1001}),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_REQUESTS)
+def test_a_bad_request_is_told_its_cause(cause):
+    path, body = BAD_REQUESTS[cause]
+    with service() as client:
+        got = client.post(f"/v1/gate{path}", body)
+    assert got.status == 400
+    assert cause in got.json["error"]
+
+
+def test_a_body_that_is_too_large_or_badly_packed_is_refused():
+    with service() as client:
+        large = client.post("/v1/gate", {"response": "Yes.", "context": "x" * MOST_BODY_BYTES})
+        assert (large.status, "8,388,608 bytes" in large.text) == (413, True)
+        assert client.post("/v1/gate", ANSWER, {"Content-Encoding": "gzip"}).status == 400
+        assert client.post("/v1/gate", ANSWER).status == 200
+
+
+class HoldsLargeContexts:
+    name = "held"
+
+    def __init__(self):
+        self.entered, self.released = threading.Event(), threading.Event()
+
+    def score(self, analysis):
+        if len(analysis.context.text) > 50_000:
+            self.entered.set()
+            self.released.wait(60)
+        return 1.0
+
+
+def test_a_huge_request_does_not_stall_the_others():
+    scorer = HoldsLargeContexts()
+    with service(Gate(scorers=[scorer])) as client, ThreadPoolExecutor() as threads:
+        huge = threads.submit(client.post, "/v1/gate", ANSWER | {"context": "Delivery is free. " * 5000})
+        assert scorer.entered.wait(60)
+        assert client.post("/v1/gate", ANSWER).status == 200
+        assert not huge.done()
+        scorer.released.set()
+        assert huge.result().status == 200
+
+
+def test_waiting_for_a_judge_does_not_stall_the_others():
+    Path("policy.yaml").write_text(
+        "version: 1\nrules:\n"
+        "  - {when: attribution < 0.5, decision: REVIEW, failure_type: uncertain, next_action: human_review}\n"
+        "  - {decision: ACCEPT, failure_type: none, next_action: serve}\n"
+    )
+    released = threading.Event()
+
+    async def refuse_when_released(_call):
+        await asyncio.to_thread(released.wait, 60)
+        return refusal(400, "No.")
+
+    with ThreadPoolExecutor() as threads, ModelServer(refuse_when_released) as judge:
+        options = ("--policy", "policy.yaml", "--judge", "openai:local", "--judge-url", judge.url)
+        with command("serve", *options) as (_, client):
+            waiting = threads.submit(client.post, "/v1/gate", INVENTED)
+            wait_until(lambda: judge.calls)
+            assert client.post("/v1/gate", ANSWER).json["decision"] == "ACCEPT"
+            assert not waiting.done()
+            released.set()
+            assert waiting.result().json["decision"] == "REVIEW"
+
+
+def test_a_bad_policy_stops_it_before_it_listens():
+    Path("policy.yaml").write_text("version: 1\nrules: []\n")
+    done = truemark("serve", "--port", 0, "--workers", 2, "--policy", "policy.yaml")
+    assert (done.code, "policy.yaml:2" in done.err) == (2, True)
+
+
+def test_with_record_verdicts_are_queued_and_a_failing_store_costs_no_verdict(store):
+    with service(record=True) as client:
+        client.post("/v1/gate/batch", {"items": [ANSWER, INVENTED]})
+        queued = Queue(store.database).items(labelled=False)
+        assert [item.response for item in queued] == [INVENTED["response"], ANSWER["response"]]
+        with store.database.write() as connection:
+            queue.drop(connection)
+        assert client.post("/v1/gate", ANSWER).json["decision"] == "ACCEPT"
+        assert metrics(client)["truemark_unrecorded_verdicts_total",] == 1
+
+
+def refuses_connections(client):
+    try:
+        client.get("/health")
+    except ConnectionError:
+        return True
+    return False
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_stop_finishes_a_request_under_way_and_leaves_no_text_behind(workers):
+    body = json.dumps(ANSWER).encode()
+    with command("serve", "--workers", workers) as (process, client):
+        connection = client.connection()
+        connection.request(
+            "POST", "/v1/gate", headers={"Content-Length": len(body), "Expect": "100-continue"}
+        )
+        assert b" 100 " in connection.sock.recv(100)
+        process.terminate()
+        wait_until(lambda: refuses_connections(client))
+        connection.send(body)
+        assert json.load(connection.getresponse())["decision"] == "ACCEPT"
+        assert (process.communicate(), process.returncode) == (("", ""), 0)
+    assert list(Path().iterdir()) == []
+
+
+def test_metrics_sum_over_workers_and_outlive_one():
+    def workers():
+        children = psutil.Process(process.pid).children()
+        return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+
+    with command("serve", "--workers", 2) as (process, client):
+        first, second = workers()
+        for resting in (first, second):
+            resting.suspend()
+            assert [client.post("/v1/gate", ANSWER).status for _ in range(3)] == [200] * 3
+            resting.resume()
+        first.kill()
+        assert "starting another" in process.stderr.readline()
+        assert metrics(client)["truemark_decisions_total", "ACCEPT"] == 6
+        process.kill()
+        wait_until(lambda: refuses_connections(client))
+
+
+def test_the_service_keeps_to_its_openapi_document():
+    with service(token="secret") as client:
+        options = ["--header", "Authorization: Bearer secret", "--max-examples", "25", "--seed", "1"]
+        done = subprocess.run(
+            [sys.executable, "-m", "schemathesis.cli", "run", f"{client.url}/openapi.json", *options],
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert metrics(client, {"Authorization": "Bearer secret"})["truemark_latency_seconds_count",] > 20

@@ -1,0 +1,188 @@
+import json
+import re
+import threading
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from textwrap import indent
+
+import pytest
+from support.cli import write_suite
+from support.web import ANSWER, INVENTED, planned, stored_run, trial, viewer
+
+import truemark
+from truemark.gate import Gate
+from truemark.report.html import run_page
+from truemark.store.queue import Queue, QueueItem
+from truemark.web.handover import ReviewQueue
+from truemark.web.viewer.memo import Latest, Memo
+
+
+def test_a_run_in_which_most_calls_failed_shows_no_score(store):
+    cases = [planned(f"q{n}") for n in range(52)]
+    run = stored_run(store, cases, [trial(f"q{n}", "passed" if n < 5 else "error") for n in range(52)])
+    with viewer(store) as client:
+        pages = [client.get("/").text, client.get("/runs/one").text, run_page(store, run)]
+    for page in pages:
+        assert '<span class="badge bad">broken</span>' in page
+        assert "5 passed, 47 errors, of 52 asked" in page
+        assert "1.000" not in page
+    assert "The quota is spent." in pages[1]
+
+
+def test_ten_thousand_trials_and_a_huge_reply_make_small_pages(store):
+    huge = "word " * 1_000_000
+    trials = [trial(f"q{n}", "failed", text="A reply." if n else huge) for n in range(10_000)]
+    run = stored_run(store, [planned(f"q{n}") for n in range(10_000)], trials)
+    with viewer(store) as client:
+        summary, grid, last, one = (
+            client.get(f"/runs/one{page}") for page in ("", "/grid", "/grid?page=200", "/trial?case=q0&on=a")
+        )
+        assert client.get("/runs/one/reply?case=q0&on=a").text == huge
+    assert "0 of 10,000" in summary.words
+    assert "Cases 1 to 50, and more" in grid.words
+    assert "Cases 9,951 to 10,000." in last.words
+    assert "clipped: 280 of 5,000,000 characters" in grid.words
+    assert "clipped: 20,000 of 5,000,000 characters" in one.words
+    assert max(len(page.body) for page in (summary, grid, last, one)) < 100_000
+    alone = run_page(store, run)
+    assert "these are 500 of 10,000 trials" in alone
+    assert "clipped: 2,000 of 5,000,000 characters" in alone
+    assert len(alone) < 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "cause"),
+    [
+        ("/runs/other", 404, "no run 'other'"),
+        ("/runs/one/trial?case=q&on=b", 404, "no such trial"),
+        ("/runs/one/trial?case=q&on=a&repeat=-1", 400, "whole number"),
+        ("/runs/one/grid?page=99999999999999999999", 400, "whole number"),
+        ("/runs/one/grid?target=b", 400, "cannot be 'b'"),
+        ("/runs/one/examples?of=tone", 404, "has a label"),
+        ("/compare?old=one", 400, "two runs"),
+        ("/queue/1", 404, "no item 1"),
+    ],
+)
+def test_a_wrong_address_is_explained(store, address, status, cause):
+    stored_run(store, [planned("q")], [trial("q", "failed")])
+    with viewer(store) as client:
+        got = client.get(address)
+    assert (got.status, cause in got.words) == (status, True)
+
+
+def test_only_a_file_that_a_case_names_is_served_and_never_as_a_page(store):
+    for name in ("said.wav", "page.html", "notes.txt"):
+        Path(name).write_text(name)
+    files = {"voice": "said.wav", "odd": "page.html", "gone": "gone.wav"}
+    cases = [planned(case, audio=Path(name).absolute()) for case, name in files.items()]
+    stored_run(store, [*cases, planned("chat", file="notes.txt")], [trial("voice", "passed")])
+    with viewer(store) as client:
+        voice, odd = (client.get(f"/runs/one/audio?case={case}") for case in ("voice", "odd"))
+        assert (voice.text, voice.headers.get_content_maintype()) == ("said.wav", "audio")
+        assert odd.headers["Content-Type"] == "application/octet-stream"
+        for address in (
+            "/runs/one/audio?case=gone",
+            "/runs/one/audio?case=chat",
+            "/runs/one/audio?case=notes.txt",
+            "/notes.txt",
+        ):
+            assert client.get(address).status == 404
+
+
+@pytest.mark.parametrize(
+    ("check", "form"),
+    [
+        ("tone", "answer=maybe"),
+        ("other", "answer=true"),
+        ("tone", b"note=\xff"),
+        ("tone", "answer=true&note=" + "x" * 2001),
+    ],
+    ids=["answer", "check", "encoding", "note"],
+)
+def test_a_bad_label_is_refused(store, check, form):
+    run = stored_run(store, [planned("q")], [trial("q", "failed")])
+    with viewer(store) as client:
+        assert client.submit(f"/runs/one/labels?case=q&on=a&of={check}", form).status == 400
+    assert store.labels.of(run) == []
+
+
+def test_exported_labels_hold_a_check_to_them_until_it_is_mended(store):
+    replies = {"spelled": 'Okay: "yes"\n  # так {{ x }}\x85', "number": "007"}
+    cases = [{"id": case, "input": "no", "word": "ok", "response": reply} for case, reply in replies.items()]
+    summary = truemark.run(
+        write_suite(cases=cases, targets=["column:response"], checks=[{"equals": "{{ word }}"}])
+    )
+    with viewer(store) as client:
+        for case, answer in (("spelled", "true"), ("number", "false")):
+            client.submit(
+                f"/runs/{summary.run}/labels?case={case}&on=column:response&of=equals", f"answer={answer}"
+            )
+        examples = indent(client.get(f"/runs/{summary.run}/examples?of=equals").text, "    ")
+
+    def run_with(check):
+        head = f"cases: {json.dumps(cases, ensure_ascii=True)}\ntargets: ['column:response']\nchecks:\n"
+        Path("suite.yaml").write_text(f"{head}  - {check}: '{{{{ word }}}}'\n{examples}", "utf-8")
+        return truemark.run("suite.yaml")
+
+    with pytest.raises(truemark.InputError, match="Okay"):
+        run_with("equals")
+    assert run_with("contains").targets[0].passed == 1
+
+
+def test_changed_cases_come_first_when_two_runs_are_compared(store):
+    cases = [planned(case) for case in ("same", "mended", "broke")]
+    for run_id, states in (("old", "passed failed passed"), ("new", "passed passed failed")):
+        trials = [
+            trial(p.case.id, s, text=f"Said {run_id}.") for p, s in zip(cases, states.split(), strict=True)
+        ]
+        stored_run(store, cases, trials, id=run_id)
+    with viewer(store) as client:
+        page = client.get("/compare?old=old&new=new").words
+    assert re.findall(r"Question (\w+)", page) == ["broke", "mended", "same"]
+    assert "passed Said old. failed Said new. tone The tone failed." in page
+
+
+def test_guard_hands_over_to_the_queue_where_human_review_comes_first(store):
+    foreign = "Гарантія на цей чайник діє протягом усього терміну, а доставка для вас безкоштовна."
+    with ReviewQueue() as hand_over:
+        for answer in (ANSWER, INVENTED, ANSWER | {"response": "I don't know."}):
+            hand_over(*answer.values(), Gate().check(**answer))
+        Gate().guard(
+            lambda *_: foreign, query=ANSWER["query"], context=ANSWER["context"], hand_over=hand_over
+        )
+    actions = [item.verdict["next_action"] for item in Queue(store.database).items(labelled=False)]
+    assert actions == ["human_review", "retrieve_more", "regenerate_grounded", "serve"]
+
+
+def test_pruning_the_queue_spares_recent_and_labelled_items(store):
+    queue, now = Queue(store.database), datetime.now(UTC)
+    verdict = Gate().check(**ANSWER).to_dict()
+    queue.add(QueueItem(**ANSWER, verdict=verdict, received_at=now - timedelta(days)) for days in (9, 9, 1))
+    queue.label(queue.get(1), hallucinated=False)
+    assert queue.prune(now - timedelta(5), dry_run=True) == queue.prune(now - timedelta(5)) == 1
+    assert [queue.get(number) is not None for number in (1, 2, 3)] == [True, False, True]
+
+
+def test_the_audit_follows_the_labels(store):
+    stored_run(store, [planned(f"q{n}") for n in range(20)], [trial(f"q{n}", "failed") for n in range(20)])
+    with viewer(store) as client:
+        assert "'tone'" in client.get("/runs/one").words.partition("Audit")[2]
+        client.submit("/runs/one/labels?case=q1&on=a&of=tone", "answer=true")
+        assert "Wrong failures tone 0 of 1 0 1" in client.get("/runs/one").words
+
+
+def test_slow_figures_leave_the_earlier_ones_standing_until_they_are_ready():
+    memo, ready = Memo(most=1), threading.Event()
+
+    def slowly():
+        ready.wait(60)
+        return "second"
+
+    assert memo.get("run", 1, lambda: "first", patient=True) == Latest("first", is_current=True)
+    assert memo.get("run", 2, slowly, patient=False) == Latest("first", is_current=False)
+    ready.set()
+    assert memo.get("run", 2, slowly, patient=True) == Latest("second", is_current=True)
+    with pytest.raises(ZeroDivisionError):
+        memo.get("run", 3, lambda: 1 / 0, patient=True)
+    assert memo.get("run", 3, lambda: "third", patient=True).value == "third"
+    memo.close()
