@@ -17,7 +17,7 @@ CHRF = "chrF"
 JUDGE_BAR = 50
 CHRF_BAR = 20
 
-_TASK = """You are grading a translation from {source} into {target}.
+TASK = """You are grading a translation from {source} into {target}.
 
 The reference is a good translation by a person. The translation need not use its words: judge how much of \
 the source's meaning it carries, and then how naturally it reads in {target}. Use this scale.
@@ -102,5 +102,5 @@ def _question(segment: Segment, output: str) -> Question[float]:
     source, target = language_name(segment.source_language), language_name(segment.target_language)
     data = {"source": segment.source, "reference": segment.reference, "translation": output}
     return Question(
-        PROMPT_VERSION, _TASK.format(source=source, target=target), data, ANSWER_SCORE, read_score
+        PROMPT_VERSION, TASK.format(source=source, target=target), data, ANSWER_SCORE, read_score
     )

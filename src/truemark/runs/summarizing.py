@@ -64,7 +64,7 @@ def _set_status(target: TargetSummary, run: Run, running: bool) -> None:
     lost = target.errors + target.ungraded
     if refusal := run.stopped.get(target.name):
         target.status, target.cause = "broken", f"we stopped calling it after {refusal} errors"
-    elif run.plan.is_translation and not running and (faults := faults_on_our_side(target)):
+    elif run.plan.is_translation and (faults := faults_on_our_side(target)):
         target.status, target.cause = "incomplete", f"a fault on our side left it unfinished ({faults})"
     elif lost / target.asked > run.plan.max_errors:
         what = " or ".join(

@@ -9,12 +9,16 @@ from transformers import (
     AutoTokenizer,
     WhisperForConditionalGeneration,
     WhisperProcessor,
+    logging,
 )
 
 from truemark.records import Reply
 
 SAMPLE_RATE = 16_000
 MOST_TOKENS = 200
+
+logging.set_verbosity_error()
+logging.disable_progress_bar()
 
 # Loaded before any case is asked, so that a failed download stops the run instead of scoring zeros.
 listener = WhisperProcessor.from_pretrained("openai/whisper-tiny")
