@@ -4,13 +4,14 @@ Usage: python benchmarks/comparing.py [CASES]
 """
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from measuring import TRUEMARK, median_of
+from measuring import TRUEMARK, timed
 
 # The paired rule, so that the random replies exit with 0. It does more arithmetic than the default rule.
 SUITE = """
@@ -31,15 +32,21 @@ def make_run(folder: Path, cases: int, seed: int) -> str:
     return json.loads(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout)["run"]
 
 
+def children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def main(cases: int) -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "suite.yaml").write_text(SUITE)
         old, new = (make_run(folder, cases, seed) for seed in (1, 2))
         commands = {"two stored runs": (old, new), "a baseline and a stored run": ("1.json", new)}
-        results = median_of(3, *([*TRUEMARK, "compare", *sides] for sides in commands.values()), cwd=folder)
-        for label, result in zip(commands, results, strict=True):
-            print(f"{cases:,} trials a side, {label}: {result}")
+        for label, sides in commands.items():
+            before = children_cpu()
+            result = timed([*TRUEMARK, "compare", *sides], folder)
+            print(f"{cases:,} trials a side, {label}: {result}, {children_cpu() - before:.1f} s of CPU")
         print(f"The baseline takes {(folder / '1.json').stat().st_size / cases:.0f} bytes a case.")
 
 
