@@ -90,7 +90,8 @@ def _planned_check(suite: Suite, rule: Rule, judges: Sequence[PlannedTarget]) ->
         parts.append(check.fingerprint())
         if check.needs_judges() is not False:
             parts.append([judge.fingerprint for judge in judges])
-    return PlannedCheck(rule.name, rule.kind, fingerprint(*parts), rule.branch)
+    fails_an_example = any(not example.passes for example in rule.examples)
+    return PlannedCheck(rule.name, rule.kind, fingerprint(*parts), rule.branch, fails_an_example)
 
 
 def _portable(option: Any) -> Any:

@@ -26,6 +26,7 @@ class PlannedCheck:
     kind: str
     fingerprint: str
     branch: str | None = None
+    fails_an_example: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

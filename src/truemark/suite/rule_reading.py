@@ -60,7 +60,7 @@ def _rule(source: Source, index: int, written: Any) -> Rule:
         kind=kind,
         check_type=check_type,
         options=options,
-        folder=source.folder,
+        folder=source.folder.resolve(),
         line=source.document.line("checks", index),
         when=Condition.of(keys.when) if keys.when else None,
         unless=Condition.of(keys.unless) if keys.unless else None,
@@ -105,7 +105,7 @@ def _options(
             raise ValueError(f"{kind} needs a value, as in `{kind}: ...`.")
         elif key not in RuleKeys.model_fields and value is not None:
             path = source.named_file(value) if check_type.takes_path else None
-            options["value" if key == kind else key] = path or _templated(source.inlined(value))
+            options["value" if key == kind else key] = path.resolve() if path else _templated(source.inlined(value))
     return options
 
 

@@ -9,6 +9,7 @@ from truemark.checks import Check, check_kinds, load_check
 from truemark.providers import TargetSpec
 from truemark.suite.rule_reading import RuleKeys
 from truemark.suite.settings import Settings
+from truemark.suite.translation import Block
 
 Schema = dict[str, Any]
 
@@ -25,7 +26,7 @@ _TEMPLATE: Schema = {"type": "string", "pattern": r"\{[{%]"}
 def suite_schema() -> Schema:
     """It knows the checks that are installed here, outside ones included."""
     checks = {kind: load_check(kind) for kind in check_kinds()}
-    models: list[type[BaseModel]] = [Settings, TargetSpec, RuleKeys, *checks.values()]
+    models: list[type[BaseModel]] = [Settings, Block, TargetSpec, RuleKeys, *checks.values()]
     definitions = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
     suite = definitions.pop(Settings.__name__)
     shared = definitions.pop(RuleKeys.__name__)["properties"]
@@ -33,10 +34,14 @@ def suite_schema() -> Schema:
     target = {"anyOf": [{"type": "string"}, {"$ref": f"#/$defs/{TargetSpec.__name__}"}]}
     rules = [_rule(kind, check, definitions.pop(check.__name__), shared) for kind, check in checks.items()]
     bare = [kind for kind, check in checks.items() if not check.model_fields["value"].is_required()]
+    translation = definitions[Block.__name__]["properties"]
+    for key, also in (("references", _FILE), ("pairs", {"type": "string"}), ("modes", {"type": "string"})):
+        translation[key] = {"description": translation[key]["description"], "anyOf": [translation[key], also]}
     shapes = {
         "system": _TEXT,
         "prompt": _TEXT,
         "cases": {"anyOf": [_TEXT, {"type": "array", "items": {"type": ["object", "string"]}}]},
+        "translation": {"$ref": f"#/$defs/{Block.__name__}"},
         "targets": _one_or_more(target),
         "judges": _one_or_more(target),
         "checks": _one_or_more({"anyOf": [{"enum": bare}, *rules]}),
