@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from support.cli import numbered_cases, write_suite
 from support.comparing import MEASURE, bot, command, run
 from support.model_server import ModelServer, refusal
+from support.translation import TEXTS, translation_suite
 
 ALL = ("--junit", "out/junit.xml", "--markdown", "out/summary.md", "--csv", "out/trials.csv")
 AWKWARD = [
@@ -80,6 +81,13 @@ def test_runs_that_are_not_comparable_are_an_error_in_the_exports():
     run({"q1": "ok"}, "--baseline", "base.json", *ALL, checks=[{"contains": "o"}])
     assert "Checks changed" in junit()[1].find("testcase/error").text
     assert "Not comparable" in markdown()
+
+
+def test_a_translation_run_gives_its_mean_and_says_who_scored_it():
+    with ModelServer(lambda call: next(t["de"] for t in TEXTS.values() if t["en"] in call.prompt)) as server:
+        command("run", translation_suite(targets=[server.target()]), *ALL)
+    assert "mean of **100.0** out of 100" in markdown()
+    assert "scored by chrF" in markdown()
 
 
 @pytest.mark.parametrize("text", AWKWARD)

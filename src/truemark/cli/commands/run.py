@@ -7,7 +7,7 @@ import click
 
 from truemark.cli.ci_options import CiFiles, ci_options
 from truemark.cli.environment import load_env
-from truemark.cli.output import json_option, print_json, stdout_for_data
+from truemark.cli.output import json_option, print_json, scheduler_option, stdout_for_data
 
 
 @click.command()
@@ -16,9 +16,16 @@ from truemark.cli.output import json_option, print_json, stdout_for_data
 @click.option("--resume", is_flag=True, help="Do what the last run left pending or lost to an outside cause.")
 @click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Only these cases. The run is a preview.")
 @click.option("--dry-run", is_flag=True, help="Show the planned calls and their greatest cost; call nothing.")
+@scheduler_option
 @ci_options
 def run(
-    location: Path, as_json: bool, resume: bool, only: tuple[str, ...], dry_run: bool, files: CiFiles
+    location: Path,
+    as_json: bool,
+    resume: bool,
+    only: tuple[str, ...],
+    dry_run: bool,
+    scheduler: str | None,
+    files: CiFiles,
 ) -> None:
     """Run a suite and print its leaderboard.
 
@@ -40,10 +47,10 @@ def run(
         _print_plan(location, only, as_json)
         return
     with stdout_for_data() as stdout:
-        suite = load_suite(location).narrowed(only)
+        suite = load_suite(location, "plan" if scheduler else "run").narrowed(only)
         delivery = Delivery(files, suite.path, is_preview=bool(suite.only))
         with Store() as store:
-            summary = run_watched(suite, store, run_to_resume(store, suite) if resume else None)
+            summary = run_watched(suite, store, run_to_resume(store, suite) if resume else None, scheduler)
             with delivery.of(store, summary) as findings:
                 print_findings(stdout, findings, as_json=as_json)
     sys.exit(findings.exit_code)

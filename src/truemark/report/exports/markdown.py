@@ -32,6 +32,7 @@ def write_markdown(stream: TextIO, findings: Findings) -> None:
         f"## truemark on {_text(summary.suite)}: {_OUTCOMES[findings.exit_code]}",
         f"Run {summary.run}: {counted(summary.cases, 'case')}{preview}.",
         *_warnings(summary),
+        *_translation_means(summary),
         _leaderboard(summary),
         *(_comparison(findings.comparison) if findings.comparison else ()),
         *_not_passed(findings),
@@ -46,6 +47,16 @@ def _warnings(summary: Summary) -> Iterator[str]:
         if code := target.exit_code(summary.min_score):
             below = "is below" if code == FELL_SHORT else "has ungraded trials that could lift it to"
             yield f"> **Target {_text(target.name)} {below} min_score {summary.min_score:g}.**"
+
+
+def _translation_means(summary: Summary) -> Iterator[str]:
+    for target in summary.ranked:
+        if scores := target.translation:
+            low, high = scores.interval
+            yield (
+                f"Target {_text(target.name)} translates with a mean of **{scores.mean:.1f}** out of 100 "
+                f"(95% interval {low:.1f} to {high:.1f}), scored by {_text(', '.join(scores.scored_by))}."
+            )
 
 
 def _leaderboard(summary: Summary) -> str:
