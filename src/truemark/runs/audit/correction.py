@@ -52,12 +52,17 @@ def _correction(
         return Correction(*known, target.score, target.interval)
     rate = corrected_rate(stake.passed, stake.failed, pairs)
     if rate is None:
-        sides = ((True, "passed", stake.passed), (False, "failed", stake.failed))
-        labelled = {decision for decision, _ in pairs}
-        lacking = [word for decision, word, count in sides if count and decision not in labelled]
-        return Correction(*known, missing=f"labels for some replies that {' and some that '.join(lacking)}")
+        return Correction(*known, missing=_lacking_labels(checks, stake, pairs))
     whole = _over_all_trials(rate, stake, target.asked, Estimate(target.score, target.interval))
     return Correction(*known, whole.value, whole.interval)
+
+
+def _lacking_labels(checks: tuple[str, ...], stake: Stake, pairs: list[tuple[bool, bool]]) -> str:
+    sides = ((True, "passed", stake.passed), (False, "failed on nothing else", stake.failed))
+    labelled = {decision for decision, _ in pairs}
+    lacking = [words for decision, words, count in sides if count and decision not in labelled]
+    labels = "labels" if len(checks) == 1 else "all these checks' labels"
+    return f"{labels} for some replies that {' and some that '.join(lacking)}"
 
 
 def _over_all_trials(rate: Estimate, stake: Stake, asked: int, score: Estimate) -> Estimate:

@@ -50,7 +50,8 @@ def _same_decision(evidence: Evidence, check: str) -> str | None:
     passes, failures = evidence.passes(check), evidence.failures(check)
     if not passes:
         return f"failed all {failures:,} replies"
-    return None if failures else f"passed all {passes:,} replies"
+    proven = any(planned.fails_an_example for planned in evidence.run.plan.checks if planned.name == check)
+    return None if failures or proven else f"passed all {passes:,} replies"
 
 
 def _own_score(grade: Grade) -> float | None:
