@@ -8,9 +8,10 @@ from support.boards import IN_APRIL, IN_MARCH, Publisher, at, data, files_of, pa
 
 from truemark.board import prune, verify_site, verify_store
 from truemark.board.months import digest
+from truemark.board.verifying import Verified, chained, recompute
 from truemark.errors import InputError, NotMeasured
 from truemark.store import Label
-from truemark.store.boards import Ledger
+from truemark.store.boards import Ledger, Seal
 
 
 def execute(store, statement, **values):
@@ -130,6 +131,15 @@ def test_a_newer_format_is_refused(published):
     Path("site/data.json").write_text(json.dumps(data() | {"format": 2}))
     with pytest.raises(InputError, match="format 2"):
         published.builds("2026-04-20")
+
+
+def test_an_edition_of_the_first_format_still_verifies():
+    """Published editions are kept for ever, so no later change to the statistics may disown them."""
+    text = (Path(__file__).parent / "edition-format-1.json").read_text(encoding="utf-8")
+    verified = Verified()
+    [month] = chained([Seal("2026-03", 1, digest(text))], lambda _: text, verified)
+    recompute(month, verified)
+    assert (verified.faults, verified.rows, month.rows[0].figures.n) == ([], 2, 24)
 
 
 def test_earlier_history_can_be_added_to_the_chain(published):

@@ -16,8 +16,8 @@ from truemark.board.site.naming import series_folder
 HOSTILE = '<script>alert(1)</script>"><img src=x onerror=alert(2)>'
 
 
-def sitemap():
-    entries = ElementTree.fromstring(page("sitemap.xml"))
+def sitemap(name="sitemap.xml"):
+    entries = ElementTree.fromstring(page(name))
     return {entry[0].text: entry[1].text for entry in entries}
 
 
@@ -69,6 +69,15 @@ def test_addresses_are_safe_and_never_shared(names):
     folders = {series_folder(one, by) for one in series}
     assert len(folders) == len(series)
     assert all(re.fullmatch("results/[a-z0-9_-]{1,200}", folder) for folder in folders)
+
+
+def test_a_sitemap_over_the_protocols_limit_is_split(publisher, rows, monkeypatch):
+    whole, found = sitemap(), {}
+    monkeypatch.setattr("truemark.board.site.pages.ADDRESSES_PER_SITEMAP", 4)
+    publisher.builds(IN_APRIL)
+    for part in sitemap():
+        found |= sitemap(part.removeprefix(URL))
+    assert found == whole and len(sitemap()) > 1
 
 
 def test_the_same_store_builds_the_same_bytes(publisher, rows):

@@ -98,7 +98,7 @@ def test_the_commands_from_import_to_a_readers_check():
     assert "Hid 1 row" in truemark("board", "hide", "board.yaml", "2026-03", "--reason", "A fault.").out
     assert "Sealed 2026-03" in truemark("board", "build", "board.yaml", "--out", "site").out
     assert truemark("board", "verify", "board.yaml", "site").code == 0
-    assert truemark("prune", "--older-than", "90d", "--json").json == {"deleted": [], "spared": []}
+    assert truemark("prune", "--older-than", "90d", "--json").json["deleted"] == []
     Path("site/scores/2026-03.json").write_text(page("scores/2026-03.json").replace("9.0,", "99.0,"))
     result = truemark("board", "verify", "site")
     assert result.code == 1 and "2026-03: the edition does not match its hash" in result.out

@@ -1,12 +1,13 @@
 """Deleting old raw runs, but none that a board or a person still needs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from truemark.board.weeks import month_of
 from truemark.store import Busy, Run, Store
 from truemark.store.boards import Ledger, known_boards
 from truemark.store.pruning import delete_unlabelled
+from truemark.store.queue import Queue
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,11 @@ class Spared:
 
 @dataclass(frozen=True)
 class Pruned:
+    """`verdicts` counts the gate's verdicts that were deleted from the review queue."""
+
     deleted: list[Deleted] = field(default_factory=list)
     spared: list[Spared] = field(default_factory=list)
+    verdicts: int = 0
 
 
 def prune(
@@ -53,7 +57,9 @@ def prune(
             pruned.deleted.append(outcome)
         else:
             pruned.spared.append(outcome)
-    return pruned
+    if suite is not None:
+        return pruned
+    return replace(pruned, verdicts=Queue(store.database).prune(now - older_than, dry_run=dry_run))
 
 
 def _delete(store: Store, run: Run, dry_run: bool) -> Deleted | Spared:

@@ -56,11 +56,12 @@ def print_verified(screen: Screen, checked: Mapping[str, Verified]) -> None:
 
 def print_pruned(screen: Screen, pruned: Pruned, *, dry_run: bool = False) -> None:
     trials = counted(sum(run.trials for run in pruned.deleted), "trial")
-    screen.line(
-        f"{'Would delete' if dry_run else 'Deleted'} {counted(len(pruned.deleted), 'run')} with {trials}."
-    )
+    verb = "Would delete" if dry_run else "Deleted"
+    screen.line(f"{verb} {counted(len(pruned.deleted), 'run')} with {trials}.")
     for deleted in pruned.deleted:
         screen.line(f"  {deleted.run} of {deleted.suite}: {counted(deleted.trials, 'trial')}")
+    if pruned.verdicts:
+        screen.line(f"{verb} {counted(pruned.verdicts, 'unlabelled verdict')} of the review queue.")
     for spared in pruned.spared:
         screen.line(f"Spared {spared.run} of {spared.suite}: {spared.why}.")
 

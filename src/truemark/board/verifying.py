@@ -38,7 +38,7 @@ def verify_store(store: Store, board: Board, folder: Path | None = None) -> Veri
     ledger = Ledger(store.database, board.key)
     verified = Verified()
     for month in chained(ledger.seals(), ledger.edition, verified):
-        _recompute(month, verified)
+        recompute(month, verified)
     if (known := ledger.known()) and not chain_is_whole(known.head, ledger.seals()):
         verified.faults.append("The store no longer holds every edition that it sealed.")
     if folder:
@@ -58,13 +58,13 @@ def verify_site(folder: Path) -> Verified:
 
     expected = []
     for month in chained(published.editions, text_of, verified):
-        _recompute(month, verified)
+        recompute(month, verified)
         expected += [row_data(month, row) for row in month.rows]
     for name in sorted(set(published.months) - {seal.month for seal in published.editions}):
         if provisional := _readable(name, text_of(name), verified):
             if provisional.sealed_on:
                 verified.faults.append(f"{name}: its scores are sealed, but it is not among the editions.")
-            _recompute(provisional, verified)
+            recompute(provisional, verified)
             expected += [row_data(provisional, row) for row in provisional.rows]
     try:
         verified.faults += _shown_faults(folder, published, sorted(expected, key=lambda row: row["month"]))
@@ -109,7 +109,7 @@ def _readable(name: str, text: str, verified: Verified) -> Month | None:
     return month
 
 
-def _recompute(month: Month, verified: Verified) -> None:
+def recompute(month: Month, verified: Verified) -> None:
     verified.rows += len(month.rows)
     try:
         rows = rows_of(month.samples, month.runs_by_id)

@@ -57,6 +57,10 @@ def replacing(out: Path) -> Iterator[Draft]:
     draft = Draft(_beside(out, "new"))
     _tidy(out)
     try:
+        draft.folder.mkdir(parents=True)
+    except PermissionError:
+        raise InputError(f"A site is built beside its folder, so {out.parent} must be writable.") from None
+    try:
         yield draft
         draft.write(MANIFEST, "".join(f"{name}\n" for name in sorted([*draft.names, MANIFEST])))
         if out.exists():

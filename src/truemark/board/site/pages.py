@@ -15,6 +15,7 @@ from truemark.board.site.contents import Gap, Site, joined, languages
 from truemark.board.site.folder import Draft
 from truemark.board.site.marks import notice_mark, stated_changes
 from truemark.board.weeks import GRACE, day_of, sealing_day
+from truemark.checks.translation import PROMPT_VERSION, TASK
 from truemark.report.html import environment, stylesheet
 from truemark.store.boards import Ledger, PageDate
 
@@ -165,9 +166,7 @@ def _method(site: Site) -> dict[str, Any]:
     changes = [(day, text, rows) for (day, text), rows in found.items()] + [
         (m.day, m.text, None) for m in stated
     ]
-    judges: Counter[str] = Counter()
-    for result in site.results:
-        judges.update({judge.name: judge.figures.n for judge in result.row.judges})
+    judges = Counter(judge.name for result in site.results for judge in result.row.judges)
     return {
         "newest": next((run for run in reversed(counted) if not run.imported), None),
         "imported": sum(run.imported for run in counted),
@@ -175,6 +174,8 @@ def _method(site: Site) -> dict[str, Any]:
         "changes": sorted(changes, key=lambda change: change[:2], reverse=True),
         "metrics": {series.metric for series in site.trends},
         "modes": sorted({result.columns.get("mode", "") for result in site.results}),
+        "prompt": TASK.format(source="[source language]", target="[target language]"),
+        "prompt_version": PROMPT_VERSION,
         "grace_days": GRACE.days,
         "main_share": MAIN_JUDGE_SHARE,
     }

@@ -14,7 +14,7 @@ from truemark.errors import InputError
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted; delete nothing.")
 @json_option
 def prune(age: str, suite: str | None, dry_run: bool, as_json: bool) -> None:
-    """Delete old raw runs.
+    """Delete old raw runs, and old unlabelled verdicts of the review queue.
 
     It spares runs that a board has yet to seal, and runs in which people labelled trials. No published
     figure changes.
