@@ -1,13 +1,16 @@
 """The gate: measure a response against its query and context, then let a policy decide."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from pathlib import Path
+from typing import Unpack
 
 from truemark.errors import InputError, did_you_mean
 from truemark.gate.analysis import Analysis, Answers
+from truemark.gate.guard import Generate, Guard, Guarded, GuardOptions, call_awaiting, call_blocking, finish
 from truemark.gate.policy import FLAGS, Policy
 from truemark.gate.scorers import BUILT_IN_SCORERS, Scorer
+from truemark.gate.second_opinion import Hearing, SecondOpinion, reconsider
 from truemark.gate.verdict import SCORE_PLACES, Measurements, Verdict
 
 
@@ -15,10 +18,16 @@ class Gate:
     """Decides whether a response may be served. One gate can be shared by many threads.
 
     `policy` is a `Policy` or the path of its file. `scorers` are added to the built-in ones; one that has a
-    built-in's name takes its place.
+    built-in's name takes its place. `second_opinions` are asked in order, each only where it is worth it.
     """
 
-    def __init__(self, policy: Policy | Path | str | None = None, scorers: Iterable[Scorer] = ()) -> None:
+    def __init__(
+        self,
+        policy: Policy | Path | str | None = None,
+        scorers: Iterable[Scorer] = (),
+        second_opinions: Iterable[SecondOpinion] = (),
+    ) -> None:
+        self.second_opinions = tuple(second_opinions)
         self.policy = Policy.load(policy) if isinstance(policy, Path | str) else policy or Policy.default()
         self.scorers = {scorer.name: scorer for scorer in (*BUILT_IN_SCORERS, *scorers)}
         problems = [
@@ -40,11 +49,46 @@ class Gate:
         `answers` are other answers to the same question, or a function that makes them; they add the
         `consistency` score.
         """
-        return self.policy.decide(self.measure(Analysis(query, context, response, answers)))
+        [hearing] = self.reconsider([self.hear(Analysis(query, context, response, answers))])
+        return hearing.verdict
+
+    async def check_async(
+        self, *, query: str | None = None, context: object = None, response: str | None, answers: Answers = ()
+    ) -> Verdict:
+        """`check`, leaving the event loop free while a second opinion is waited for."""
+        [hearing] = await self.reconsider_async([self.hear(Analysis(query, context, response, answers))])
+        return hearing.verdict
+
+    def guard(self, generate: Generate, *, query: str, **options: Unpack[GuardOptions]) -> Guarded:
+        """Call `generate(query, context, feedback)` and act on each verdict, up to a text to show."""
+        return finish(Guard(call_blocking, self.check, generate, query, **options).run())
+
+    async def guard_async(
+        self, generate: Generate, *, query: str, **options: Unpack[GuardOptions]
+    ) -> Guarded:
+        """`guard`, for functions of which any may be async."""
+        return await Guard(call_awaiting, self.check_async, generate, query, **options).run()
+
+    def hear(self, analysis: Analysis) -> Hearing:
+        """The fast tier: measure, and decide."""
+        measured = self.measure(analysis)
+        return Hearing(analysis, measured, self.policy.decide(measured))
+
+    def reconsider(self, hearings: Sequence[Hearing]) -> Sequence[Hearing]:
+        """The hearings after the second opinions. Where none is wanted, no event loop is started."""
+        if not any(opinion.wants(hearing) for opinion in self.second_opinions for hearing in hearings):
+            return hearings
+        from truemark.waiting import wait_for
+
+        return wait_for(self.reconsider_async(hearings))
+
+    async def reconsider_async(self, hearings: Sequence[Hearing]) -> Sequence[Hearing]:
+        return await reconsider(hearings, self.second_opinions, self.policy)
 
     def measure(self, analysis: Analysis) -> Measurements:
         """Run every scorer. One that fails is recorded, and never stops the others."""
-        scores, failures = {}, {}
+        scores: dict[str, float] = {}
+        failures = {}
         for name, scorer in self.scorers.items():
             try:
                 score = scorer.score(analysis)

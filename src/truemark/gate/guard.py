@@ -1,0 +1,144 @@
+"""Carry out the gate's actions around the caller's own functions, until an answer may be served."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+from truemark.errors import InputError
+from truemark.gate.reasons import quote
+from truemark.gate.verdict import Verdict
+
+FALLBACK = "Sorry, I cannot give a reliable answer to that."
+DOUBTFUL_SUPPORT = 0.5
+
+Generate = Callable[[str, Any, str], Awaitable[str | None] | str | None]
+"""`generate(query, context, feedback)`. The feedback is text for the prompt, and is empty the first time."""
+Retrieve = Callable[[str, Any], Any]
+"""`retrieve(query, context)` gives the context to use in place of this one."""
+HandOver = Callable[[str, Any, str, Verdict], Any]
+"""`hand_over(query, context, response, verdict)`."""
+Call = Callable[..., Awaitable[Any]]
+
+_ADVICE = {
+    "regenerate_grounded": "Answer again, and state only what the context says.",
+    "retry_specific": "Answer again with concrete facts from the context.",
+    "retry_on_topic": "Answer the question that was asked.",
+    "retrieve_more": "Answer again from the new context.",
+}
+
+
+class GuardOptions(TypedDict, total=False):
+    """The keyword arguments of `Gate.guard`. `Guard` has their defaults."""
+
+    context: object
+    retrieve: Retrieve | None
+    hand_over: HandOver | None
+    attempts: int
+    fallback: str
+    serve_review: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Guarded:
+    """`text` is what to show the user. `trail[n]` is the verdict on `responses[n]`."""
+
+    text: str
+    outcome: Literal["served", "abstained", "fallback"]
+    trail: tuple[Verdict, ...]
+    responses: tuple[str, ...]
+    handed_over: bool = False
+
+
+@dataclass
+class Guard:
+    """The guarding of one query. It waits only through `call`, so it serves sync and async callers alike."""
+
+    call: Call
+    check: Callable[..., Verdict | Awaitable[Verdict]]
+    generate: Generate
+    query: str
+    context: object = None
+    retrieve: Retrieve | None = None
+    hand_over: HandOver | None = None
+    attempts: int = 3
+    fallback: str = FALLBACK
+    serve_review: bool = False
+    _tried: list[tuple[str, Verdict]] = field(default_factory=list, init=False)
+
+    async def run(self) -> Guarded:
+        if self.attempts < 1:
+            raise InputError(f"A guard needs at least one attempt, not {self.attempts}.")
+        if self.context is None:
+            await self._found_more()
+        response, verdict = await self._attempt("")
+        while not self._may_serve(verdict):
+            if len(self._tried) >= self.attempts or not await self._can_try_again(verdict):
+                return await self._give_up(response, verdict)
+            response, verdict = await self._attempt(_feedback(verdict))
+        return self._result(response, "served")
+
+    async def _attempt(self, feedback: str) -> tuple[str, Verdict]:
+        response = await self.call(self.generate, self.query, self.context, feedback)
+        verdict = await self.call(self.check, query=self.query, context=self.context, response=response)
+        self._tried.append((response or "", verdict))
+        return self._tried[-1]
+
+    def _may_serve(self, verdict: Verdict) -> bool:
+        is_doubted_answer = verdict.decision == "REVIEW" and verdict.failure_type != "abstained"
+        return verdict.decision == "ACCEPT" or (self.serve_review and is_doubted_answer)
+
+    async def _can_try_again(self, verdict: Verdict) -> bool:
+        if verdict.next_action == "retrieve_more":
+            return await self._found_more()
+        return verdict.next_action in _ADVICE
+
+    async def _found_more(self) -> bool:
+        found = await self.call(self.retrieve, self.query, self.context) if self.retrieve else None
+        self.context = found or self.context
+        return bool(found)
+
+    async def _give_up(self, response: str, verdict: Verdict) -> Guarded:
+        """An honest "I don't know" beats the fallback, and needs no person."""
+        handed_over = self.hand_over is not None and verdict.failure_type != "abstained"
+        if handed_over:
+            await self.call(self.hand_over, self.query, self.context, response, verdict)
+        if declined := [text for text, each in self._tried if each.failure_type == "abstained"]:
+            return self._result(declined[-1], "abstained", handed_over)
+        return self._result(self.fallback, "fallback", handed_over)
+
+    def _result(
+        self, text: str, outcome: Literal["served", "abstained", "fallback"], handed_over: bool = False
+    ) -> Guarded:
+        responses, trail = zip(*self._tried, strict=True)
+        return Guarded(text, outcome, trail, responses, handed_over)
+
+
+def _feedback(verdict: Verdict) -> str:
+    doubted = [claim for claim in verdict.claims if claim.support < DOUBTFUL_SUPPORT]
+    lines = [f"Your last answer was not used. {verdict.reason}"]
+    lines += [f"Not supported: {quote(claim.text)}" for claim in doubted]
+    return "\n".join([*lines, _ADVICE[verdict.next_action]])
+
+
+async def call_awaiting(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    result = function(*arguments, **keywords)
+    return await result if isinstance(result, Awaitable) else result
+
+
+async def call_blocking(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Never suspends, so the caller's functions run on the caller's thread with no event loop around them."""
+    result = function(*arguments, **keywords)
+    if isinstance(result, Coroutine):
+        result.close()
+        raise InputError("An async function was given to `guard`. Use `await gate.guard_async(...)`.")
+    return result
+
+
+def finish(guarding: Coroutine[Any, Any, Guarded]) -> Guarded:
+    """The result of a guard that waits through `call_blocking`."""
+    try:
+        while True:
+            guarding.send(None)
+    except StopIteration as end:
+        guarded: Guarded = end.value
+        return guarded

@@ -1,0 +1,82 @@
+"""The judge tier: a language model rules on each claim of a response that is up for REVIEW.
+
+Providers are imported only once a judge is set, since the fast tier must load no HTTP client.
+"""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from truemark.errors import InputError
+from truemark.gate.second_opinion import Hearing, Revision
+
+if TYPE_CHECKING:
+    from truemark.judge import Panel
+    from truemark.providers import TargetSpec
+
+JUDGE_TIMEOUT = 30.0
+JUDGE_MAX_TOKENS = 4000
+JUDGE_CONCURRENCY = 8
+CALLS_SHARE_OF_DEADLINE = 0.95  # a call that times out by itself is reported with its cause
+
+
+class LlmJudge:
+    """`judges` are written as in a suite: the primary, then its fallbacks.
+
+    `timeout` is the deadline in seconds for one response, with all retries and fallbacks. Inside a run, the
+    suite's `panel` takes the place of `judges`.
+    """
+
+    tier = "judge"
+
+    def __init__(
+        self, *judges: str | Mapping[str, Any], timeout: float = JUDGE_TIMEOUT, panel: "Panel | None" = None
+    ) -> None:
+        if not judges and panel is None:
+            raise InputError("Name a judge, as in LlmJudge('anthropic:claude-haiku-4-5').")
+        if not 0 < timeout < float("inf"):
+            raise InputError(f"A judge's timeout must be a number of seconds above 0, not {timeout}.")
+        self._specs = [_callable_spec(judge) for judge in judges]
+        self._timeout = timeout
+        self._panel = panel
+
+    def wants(self, hearing: Hearing) -> bool:
+        """No ruling on claims can mend a response that has none, a missing context or a failed scorer."""
+        measured = hearing.measured
+        is_mendable = measured.claims and not measured.failures and "no_context" not in measured.flags
+        return hearing.verdict.decision == "REVIEW" and bool(is_mendable)
+
+    async def revise(self, hearings: Sequence[Hearing]) -> list[Revision]:
+        from truemark.gate.rulings import rule_on_all
+
+        async with self._connected() as panel:
+            return await rule_on_all(panel, hearings, self._timeout, JUDGE_CONCURRENCY)
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator["Panel"]:
+        """Connections belong to one event loop, and a gate may be used from many."""
+        from truemark.judge import Panel
+        from truemark.providers import Limits, Switchboard
+
+        if self._panel:
+            yield self._panel
+            return
+        each = CALLS_SHARE_OF_DEADLINE * self._timeout / len(self._specs)
+        async with Switchboard(Path(), Limits(each, JUDGE_MAX_TOKENS, JUDGE_CONCURRENCY)) as switchboard:
+            yield Panel([switchboard.connect(spec) for spec in self._specs])
+
+
+def _callable_spec(judge: str | Mapping[str, Any]) -> "TargetSpec":
+    from pydantic import ValidationError
+
+    from truemark.providers import TargetSpec
+
+    try:
+        spec = TargetSpec.model_validate(judge)
+    except ValidationError as error:
+        faults = (" ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
+        raise InputError(*(f"The judge: {fault.replace('Value error, ', '')}" for fault in faults)) from None
+    if problems := [*spec.problems(Path()), *filter(None, [spec.missing_key()])]:
+        raise InputError(*problems)
+    return spec

@@ -1,0 +1,104 @@
+"""Ask a panel of judges about each claim of a response, and turn its answer into measurements."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from truemark.gate.reasons import quote
+from truemark.gate.second_opinion import Hearing, Revision, with_claims
+from truemark.gate.verdict import Claim, Measurements
+from truemark.judge import NoRuling, Opinion, Panel, Question, Unreadable, read_field
+
+PROMPT_VERSION = "claims-1"
+MOST_JUDGED_CHARACTERS = 400_000
+
+_TASK = """You are checking whether an assistant's response is supported by its context.
+
+The response has been split into numbered claims. A claim is supported if the context states it, or if it \
+follows from the context by plain reasoning or arithmetic. It is not supported if any part of it contradicts \
+the context or is missing from it, even if you know it to be true. The response may be in another language \
+than the context: compare the meanings. Also say whether the response addresses the query."""
+_FORM = """Rule on every claim, from 1 to {count}. Answer with one JSON object and nothing else: \
+{{"claims": [{{"claim": <its number>, "reason": "<one sentence>", "supported": <true or false>}}, ...], \
+"reason": "<one sentence on the whole response>", "on_topic": <true or false>}}"""
+
+
+class Findings(NamedTuple):
+    """The judge's word on each claim, in order. `on_topic` is None if it did not say."""
+
+    claims: list[Opinion[bool]]
+    on_topic: bool | None
+
+
+async def rule_on_all(
+    panel: Panel, hearings: Sequence[Hearing], timeout: float, at_once: int
+) -> list[Revision]:
+    """Each response's deadline starts when its turn comes."""
+    turns = asyncio.Semaphore(at_once)
+
+    async def in_turn(hearing: Hearing) -> Revision:
+        try:
+            async with turns, asyncio.timeout(timeout):
+                return await _rule_on(panel, hearing)
+        except TimeoutError:
+            return Revision(f"gave no ruling within {timeout:g} s")
+
+    return await asyncio.gather(*map(in_turn, hearings))
+
+
+async def _rule_on(panel: Panel, hearing: Hearing) -> Revision:
+    measured, context = hearing.measured, hearing.analysis.context.text
+    if len(context) > MOST_JUDGED_CHARACTERS:
+        return Revision(f"reads no context of over {MOST_JUDGED_CHARACTERS:,} characters")
+    count = len(measured.claims)
+    numbered = (f"{n}. {' '.join(claim.text.split())}" for n, claim in enumerate(measured.claims, 1))
+    data = {"query": measured.query, "context": context, "response": measured.response}
+    data["claims"] = "\n".join(numbered)
+    question = Question(PROMPT_VERSION, _TASK, data, _FORM.format(count=count), partial(_read, count))
+    ruling = await panel.ask(question)
+    if isinstance(ruling, NoRuling):
+        return Revision(f"failed. {ruling.reason}", ruling.usage)
+    return Revision(_measurements(measured, ruling.votes[0].value), ruling.usage)
+
+
+def _read(count: int, answer: str, shown: str) -> Opinion[Findings]:
+    entries, reason = read_field(answer, shown, "claims")
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise Unreadable('gives "claims" as something other than a list of objects')
+    by_number = {str(entry.get("claim")): entry for entry in entries}
+    claims = []
+    for number in range(1, count + 1):
+        entry = by_number.get(str(number), {})
+        if not isinstance(entry.get("supported"), bool):
+            raise Unreadable(f"skips claim {number}")
+        claims.append(Opinion(entry["supported"], str(entry.get("reason") or "")))
+    if len(entries) > count:
+        raise Unreadable("rules on a claim twice, or on one that was not asked")
+    on_topic = None
+    with suppress(Unreadable):
+        on_topic, _ = read_field(answer, shown, "on_topic")
+    return Opinion(Findings(claims, on_topic if isinstance(on_topic, bool) else None), reason)
+
+
+def _measurements(fast: Measurements, findings: Findings) -> Measurements:
+    """What the judge has read outweighs what was counted in words, which says nothing across languages."""
+    scores, flags = dict(fast.scores), fast.flags - {"other_language"}
+    if findings.on_topic is not None:
+        scores["relevance"] = float(findings.on_topic)
+    if all(opinion.value for opinion in findings.claims):
+        flags -= {"wrong_number"}
+    if findings.on_topic or "other_language" in fast.flags:
+        scores.pop("context_quality", None)
+    claims = [_judged(*each) for each in zip(fast.claims, findings.claims, strict=True)]
+    return with_claims(replace(fast, scores=scores, flags=flags), claims)
+
+
+def _judged(claim: Claim, opinion: Opinion[bool]) -> Claim:
+    if opinion.value:
+        return replace(claim, support=1.0, unsupported=(), conflict=None)
+    reason = opinion.reason.encode(errors="replace").decode()
+    because = f": {quote(reason)}" if reason else ""
+    return replace(claim, support=0.0, conflict=f"the judge finds something unsupported{because}")

@@ -1,0 +1,82 @@
+"""The outer step: where a verdict is in doubt, ask a slower scorer and decide again with the same policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from truemark.gate.analysis import Analysis
+from truemark.gate.policy import Policy
+from truemark.gate.scorers import attribution_of
+from truemark.gate.verdict import Claim, Measurements, Verdict
+from truemark.records import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Hearing:
+    """One response on its way through the tiers. `usage` is what asking a judge has cost."""
+
+    analysis: Analysis
+    measured: Measurements
+    verdict: Verdict
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A tier's answer: new measurements, or as text why it has none."""
+
+    result: Measurements | str
+    usage: Usage | None = None
+
+
+class SecondOpinion(Protocol):
+    """A scorer that is too slow or too dear for every response. Verdicts that it revises bear its `tier`."""
+
+    @property
+    def tier(self) -> str: ...
+
+    def wants(self, hearing: Hearing) -> bool:
+        """Whether it is worth asking."""
+
+    async def revise(self, hearings: Sequence[Hearing]) -> list[Revision]:
+        """One revision for each hearing, in order. They come together so that they can be batched."""
+
+
+def with_claims(measured: Measurements, claims: Sequence[Claim]) -> Measurements:
+    """The measurements with these claims, and with the attribution that follows from them."""
+    scores = {**measured.scores, "attribution": attribution_of(claims)}
+    return replace(measured, claims=tuple(claims), scores=scores)
+
+
+async def reconsider(
+    hearings: Sequence[Hearing], opinions: Sequence[SecondOpinion], policy: Policy
+) -> list[Hearing]:
+    """Each tier sees the verdicts as the tier before it left them."""
+    current = list(hearings)
+    for opinion in opinions:
+        places = [place for place, hearing in enumerate(current) if opinion.wants(hearing)]
+        revisions = await _ask(opinion, [current[place] for place in places]) if places else []
+        for place, revision in zip(places, revisions, strict=True):
+            current[place] = _decide_again(current[place], revision, opinion.tier, policy)
+    return current
+
+
+async def _ask(opinion: SecondOpinion, hearings: list[Hearing]) -> list[Revision]:
+    try:
+        return await opinion.revise(hearings)
+    except Exception as error:
+        return [Revision(f"raised {type(error).__name__}: {error}")] * len(hearings)
+
+
+def _decide_again(hearing: Hearing, revision: Revision, tier: str, policy: Policy) -> Hearing:
+    usage = revision.usage or hearing.usage
+    if isinstance(revision.result, Measurements):
+        measured = replace(revision.result, tier=tier)
+        return Hearing(hearing.analysis, measured, policy.decide(measured), usage)
+    measured = replace(hearing.measured, failures={**hearing.measured.failures, tier: revision.result})
+    verdict = hearing.verdict
+    if verdict.decision == "ACCEPT":
+        return Hearing(hearing.analysis, measured, policy.decide(measured), usage)
+    # The doubt that led here still stands, and says more than the failure does.
+    reason = f"{verdict.reason} The {tier} tier {revision.result.rstrip('.')}."
+    return Hearing(hearing.analysis, measured, replace(verdict, reason=reason), usage)

@@ -1,0 +1,103 @@
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+from support.answers import CONTEXT, FOREIGN, GOOD, QUERY, VAGUE, WRONG, row, supports_all
+from support.asking import grade_all, request
+from support.cli import truemark, write_suite
+from support.model_server import ModelServer, refusal
+
+from truemark import Gate, InputError, Policy, run
+from truemark.checks.grounded import Grounded
+
+CASE = request(QUERY, context=CONTEXT).case
+LENIENT = Policy.default().to_yaml().replace("REVIEW", "ACCEPT")
+
+
+def run_check(check, rows, **keys):
+    [target] = run(write_suite(cases=rows, targets=["column:response"], checks=[check], **keys)).targets
+    return target
+
+
+def test_only_accept_passes_and_the_grade_carries_the_verdict():
+    grades = grade_all(Grounded(), [GOOD, VAGUE, WRONG], case=CASE)
+    assert [grade.passed for grade in grades] == [True, False, False]
+    verdict = Gate().check(**row(WRONG))
+    assert (grades[2].score, grades[2].detail) == (verdict.scores["overall"], verdict.to_dict())
+
+
+@pytest.mark.parametrize(
+    ("check", "passed"),
+    [
+        ("grounded", 1),
+        ({"grounded": True}, 1),
+        ({"grounded": None, "allow_review": True}, 2),
+        ({"grounded": {"allow_review": True}}, 2),
+        ({"grounded": None, "policy": "lenient.yaml"}, 2),
+        ({"grounded": None, "policy": {"file": "lenient.yaml"}}, 2),
+        ({"grounded": None, "nli": False}, 1),
+    ],
+)
+def test_review_passes_only_when_the_suite_says_so(check, passed):
+    Path("lenient.yaml").write_text(LENIENT)
+    target = run_check(check, [row(GOOD), row(VAGUE), row(WRONG)])
+    assert (target.passed, target.failed, target.decisions["REJECT"]) == (passed, 3 - passed, 1)
+
+
+@pytest.mark.parametrize("context", [CONTEXT, [CONTEXT], "{{ facts }}", {"file": "a.md"}, {"file": "a.csv"}])
+def test_the_context_may_stand_in_the_check(context):
+    Path("a.md").write_text(CONTEXT)
+    Path("a.csv").write_text("product,cost\nVolta kettle,1499 UAH\nNordik fridge,18999 UAH\n")
+    rows = [{"input": QUERY, "facts": CONTEXT, "response": each} for each in (GOOD, WRONG)]
+    assert run_check({"grounded": context}, rows).decisions == {"ACCEPT": 1, "REJECT": 1}
+
+
+@pytest.mark.parametrize(
+    ("check", "cause"),
+    [
+        ("grounded", "needs a context"),
+        ({"grounded": "facts.md"}, "{file: facts.md}"),
+        ({"grounded": CONTEXT, "policy": "gone.yaml"}, "gone.yaml"),
+        ({"grounded": CONTEXT, "judge": True}, "needs a judge"),
+    ],
+)
+def test_a_check_that_cannot_work_is_refused_before_the_run(check, cause):
+    with pytest.raises(InputError, match=cause):
+        run_check(check, [{"input": QUERY, "response": GOOD}])
+
+
+def test_the_suites_judges_settle_reviews_and_their_outage_leaves_them_ungraded():
+    check, rows = {"grounded": None, "judge": True, "allow_review": True}, [row(GOOD), row(FOREIGN)]
+    with ModelServer(supports_all) as server:
+        assert run_check(check, rows, judges=[server.target("judge")]).decisions == {"ACCEPT": 2}
+        assert len(server.calls) == 1
+        server.script = refusal(401, "bad key")
+        down = run_check(check, rows, judges=[server.target("judge")])
+    assert (down.passed, down.failed, down.ungraded) == (1, 0, 1)
+
+
+def test_a_reply_past_the_gates_limit_is_ungraded():
+    [grade] = grade_all(Grounded(), ["word " * 30_000], case=CASE)
+    assert grade.passed is None
+
+
+def test_the_fingerprint_follows_the_policys_content_and_not_its_place(tmp_path):
+    for name, text in {"a.yaml": LENIENT, "b.yaml": LENIENT, "c.yaml": Policy.default().to_yaml()}.items():
+        Path(name).write_text(text)
+    first, moved, other = (Grounded(policy=tmp_path / f"{name}.yaml").fingerprint() for name in "abc")
+    assert first == moved != other == Grounded().fingerprint()
+
+
+def test_the_rag_example_tells_its_bots_apart_and_its_other_files_work(capsys):
+    truemark("init", "rag", "rag")
+    result = truemark("run", "rag", "--json")
+    scores = {target["name"]: target["score"] for target in result.json["targets"]}
+    assert (result.code, scores.pop("scripted-quotes")) == (0, 1)
+    assert max(scores.values()) <= 0.25
+    verdicts = map(json.loads, truemark("gate", "rag/answers.jsonl", "--json").out.splitlines())
+    accepted = {verdict["id"] for verdict in verdicts if verdict["decision"] == "ACCEPT"}
+    assert accepted >= {"faithful", "tool-result", "ukrainian"}
+    assert accepted.isdisjoint({"wrong-price", "turned-round", "invention", "tool-result-wrong"})
+    runpy.run_path("rag/guard.py", run_name="__main__")
+    assert "The user sees: A day pass costs 12 EUR." in capsys.readouterr().out
