@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 from support.cli import truemark, write_suite
 from support.real_models import CHAT_MODEL, served_models
@@ -26,15 +29,18 @@ def test_the_scripted_pipeline_runs_with_no_key_and_shows_its_planted_faults():
     )
 
 
+def test_its_board_publishes_every_pair_and_mode():
+    assert truemark("board", "weekly", "board.yaml").code == 0
+    rows = json.loads(Path("site/data.json").read_text(encoding="utf-8"))["rows"]
+    assert [(row["n"], row["indexed"]) for row in rows] == [(6, True)] * 8
+
+
 @pytest.mark.models
 @pytest.mark.timeout(900)
 def test_whisper_and_t5_translate_text_and_speech():
     [target] = run("local.yaml", only={"segment": "contract"}).targets
     assert (target.asked, target.passed) == (4, 4)
-    assert [outcome.transcript and "next week" in outcome.transcript for outcome in outcomes()] == [
-        None,
-        True,
-    ] * 2
+    assert ["contract" in (outcome.transcript or "") for outcome in outcomes()] == [False, True] * 2
 
 
 @pytest.mark.models
@@ -50,5 +56,5 @@ def test_a_real_transcription_endpoint_feeds_a_real_chat_model():
             only={"segment": "contract"},
         )
     [outcome] = outcomes()
-    assert "next week" in outcome.transcript
+    assert "contract" in outcome.transcript
     assert outcome.text

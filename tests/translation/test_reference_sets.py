@@ -41,10 +41,12 @@ def test_a_pair_may_be_spelled_in_any_usual_way(pair):
     assert (case.id, case.columns["target_name"]) == ("hi:en:pt-BR:chat", "Portuguese (Brazil)")
 
 
-def test_id_names_the_segment_unless_another_column_does():
+def test_id_and_no_are_languages_only_above_sentences():
     write_table("id,en,de\n1,Yes,Ja\n")
     assert ids({"pairs": "all"}) == ["1:en:de:chat", "1:de:en:chat"]
     write_table("segment,en,id\n1,Thank you,Terima kasih\n")
+    assert ids({"pairs": "all"}) == ["1:en:id:chat", "1:id:en:chat"]
+    write_table("no,en,id\n1,Thank you,Terima kasih\n")
     assert ids({"pairs": "all"}) == ["1:en:id:chat", "1:id:en:chat"]
 
 

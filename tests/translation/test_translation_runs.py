@@ -122,6 +122,12 @@ def test_a_pipeline_that_fails_every_call_scores_zero(pipeline):
     assert (summary.exit_code, summary["it"].errors, summary["it"].translation.mean) == (0, 2, 0)
 
 
+def test_a_pipeline_that_we_stopped_calling_is_broken(pipeline):
+    pipeline.script = refusal(404, "no such model")
+    summary = run(translation_suite({"pairs": "all"}, targets=[pipeline.target("it")], concurrency=1))
+    assert (summary.exit_code, summary["it"].status, summary["it"].translation) == (3, "broken", None)
+
+
 @pytest.mark.parametrize(
     "fault",
     [refusal(401, "bad key"), refusal(403, "quota exceeded"), refusal(429, "slow down", retry_after=9000)],

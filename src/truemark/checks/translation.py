@@ -101,6 +101,4 @@ async def own_grade(
 def _question(segment: Segment, output: str) -> Question[float]:
     source, target = language_name(segment.source_language), language_name(segment.target_language)
     data = {"source": segment.source, "reference": segment.reference, "translation": output}
-    return Question(
-        PROMPT_VERSION, TASK.format(source=source, target=target), data, ANSWER_SCORE, read_score
-    )
+    return Question(PROMPT_VERSION, TASK.format(source=source, target=target), data, ANSWER_SCORE, read_score)

@@ -28,7 +28,8 @@ class TranslationSuite(Suite):
         shown = Columns(case.columns, input="") if case.audio else Columns(case.columns)
         del shown["expected"]
         prompt = self.prompt.render(Columns(shown, input=TRANSCRIPT) if case.audio else shown)
-        return Request(replace(case, columns=shown), prompt, self.system and self.system.render(shown))
+        system = self.system.render(shown) if self.system else None
+        return Request(replace(case, columns=shown), prompt, system)
 
 
 def with_defaults(settings: Settings) -> Settings:

@@ -12,10 +12,10 @@ from truemark.suite.source import Source
 from truemark.suite.translation.block import Block
 from truemark.tables import Row, read_rows
 from truemark.templates import as_text
+from truemark.text.language.tags import language_tag
 
 LONGEST_SEGMENT_NAME = 150
-# `id` comes last, since it is also the code of Indonesian.
-_NAMING_COLUMNS = ("segment", "segment_id", "id")
+_NAMING_COLUMNS = ("segment", "segment_id", "id", "no")
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,13 @@ class References:
         if not rows:
             raise ValueError(f"{file.name} has no segments, so nothing would be measured. Add at least one.")
         columns = list(dict.fromkeys(column for row in rows for column in row.cells))
-        return cls(file, rows, columns, next((name for name in _NAMING_COLUMNS if name in columns), None))
+        naming = (name for name in _NAMING_COLUMNS if name in columns and not _is_language(name, rows))
+        return cls(file, rows, columns, next(naming, None))
 
     def text_columns(self, *, without: Collection[str]) -> list[str]:
-        return [column for column in self.columns if column not in {self.naming_column, "tags", *without}]
+        names = (name for name in _NAMING_COLUMNS if not _is_language(name, self.rows))
+        others = {*names, "tags", *without}
+        return [column for column in self.columns if column not in others]
 
     def segments(self, problems: list[Problem]) -> Iterator[tuple[str, Row]]:
         """Each row with its name. In a set without names, its first cell gives it one that is stable."""
@@ -53,3 +56,9 @@ class References:
                 yield name, row
                 continue
             problems.append(Problem(fault, self.file, row.line))
+
+
+def _is_language(column: str, rows: list[Row]) -> bool:
+    """`id` and `no` are also the codes of Indonesian and Norwegian, and mean those above sentences."""
+    sentences = sum(" " in as_text(row.cells.get(column)).strip() for row in rows)
+    return language_tag(column) is not None and 2 * sentences > len(rows)
