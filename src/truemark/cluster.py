@@ -76,6 +76,7 @@ class Cluster(Executor):
 
     def _settle(self, result: Future[Result], task: Future[Result]) -> None:
         from distributed import KilledWorker
+        from distributed.comm import CommClosedError
 
         if not self._claim(result):
             return
@@ -83,7 +84,7 @@ class Cluster(Executor):
             result.set_result(task.result())
         except KilledWorker as error:
             result.set_exception(KillsWorkers(f"It killed {error.allowed_failures + 1} workers in a row."))
-        except CancelledError:
+        except (CancelledError, CommClosedError):
             result.set_exception(NotMeasured(self._scheduler_lost()))
         except Exception as error:
             result.set_exception(error)
@@ -150,7 +151,8 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise InputError("--scheduler needs truemark's `cluster` extra; install it.") from None
     # Dask logs a traceback for each fault that is reported here in a sentence.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=WAIT_FOR_SCHEDULER, set_as_default=False)
     except (OSError, ValueError, TypeError):
