@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from truemark.gate.lexicon import LEXICON_FILE
+from truemark.gate.lexicon import LEXICON_FILE, SHORTEST_PREFIXED
 from truemark.text.words import stem
 
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 SENSES_KEPT = 3
+PART_WEIGHTS = {"n": 1.0, "a": 1.0, "v": 0.5, "r": 0.4}
+NEGATING_PREFIXES = ("un", "non")
 NEAR_POINTERS = {"&", "^", "$", "="}  # similar to, see also, verb group, attribute
 FORM_POINTERS = {"+", "\\", "<"}  # derived from, pertains to, participle of
 
@@ -25,7 +27,6 @@ class Entry(NamedTuple):
     uses: Counter[str]
     related: set[str]
     opposite: set[str]
-    kinds: set[Key]
 
 
 def rows(path: Path) -> list[list[str]]:
@@ -59,7 +60,6 @@ def add_sense(entry: Entry, lemma: str, synset: Synset, synsets: dict[Key, Synse
         elif symbol in FORM_POINTERS and here and synset.words[here - 1] == lemma:
             entry.related.add(other.words[there - 1])
         if symbol in ("@", "@i") and target[0] == "n":
-            entry.kinds.add(target)
             entry.related.add(other.words[0])
         if symbol == "&" and not any(pointer[0] == "!" for pointer in synset.pointers):
             entry.opposite.update(synsets[key].words[0] for s, key, _, _ in other.pointers if s == "!")
@@ -72,7 +72,7 @@ def read_entries(folder: Path) -> dict[str, Entry]:
     for key, _, count in rows(folder / "cntlist.rev"):
         lemma, _, sense = key.partition("%")
         uses[lemma, "nvara"[int(sense[0]) - 1]] += int(count)
-    entries: dict[str, Entry] = defaultdict(lambda: Entry(Counter(), set(), set(), set()))
+    entries: dict[str, Entry] = defaultdict(lambda: Entry(Counter(), set(), set()))
     for part, name in PARTS.items():
         for lemma, _, senses, *rest in rows(folder / f"index.{name}"):
             if lemma.isalpha() and len(lemma) > 2 and (uses[lemma, part] or int(senses) > 1):
@@ -88,18 +88,26 @@ def read_entries(folder: Path) -> dict[str, Entry]:
     return {key: entry for key, entry in entries.items() if entry.uses}
 
 
+def weight(entry: Entry) -> float:
+    """How much a word says: by its main part of speech, and less with each doubling of its use."""
+    familiarity = min(entry.uses.total().bit_length(), 9)
+    return round(PART_WEIGHTS[entry.uses.most_common(1)[0][0]] * (1.25 - familiarity / 10), 2)
+
+
 def main(folder: Path) -> None:
     entries = read_entries(folder)
-    kind_ids = {
-        kind: f"{n:x}" for n, kind in enumerate(sorted({k for e in entries.values() for k in e.kinds}))
-    }
+    for key in entries:
+        for bare in {key.removeprefix(prefix) for prefix in NEGATING_PREFIXES} - {key}:
+            if len(bare) >= SHORTEST_PREFIXED and bare in entries:
+                entries[key].opposite.add(bare)
+                entries[bare].opposite.add(key)
     lines = []
     for key, entry in sorted(entries.items()):
         opposite = {stem(word) for word in entry.opposite if word.isalpha()} - {key}
         related = {stem(word) for word in entry.related if word.isalpha()} & entries.keys() - opposite - {key}
-        listed = (related, opposite, {kind_ids[kind] for kind in entry.kinds})
-        usage = f"{entry.uses.most_common(1)[0][0]}{min(entry.uses.total().bit_length(), 9)}"
-        lines.append("\t".join([key, usage, *(" ".join(sorted(words)) for words in listed)]))
+        lines.append(
+            "\t".join([key, str(weight(entry)), " ".join(sorted(related)), " ".join(sorted(opposite))])
+        )
     LEXICON_FILE.write_text("\n".join(lines) + "\n", encoding="utf-8")
     print(f"{len(lines)} stems written to {LEXICON_FILE}")
 

@@ -1,19 +1,19 @@
 """Read the query, the context and the response once, for all scorers to share."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import chain
 
 from truemark.errors import InputError
-from truemark.gate.alignment import Alignment, Index
-from truemark.gate.claims import find_conflicts, judge
+from truemark.gate.alignment import Alignment
+from truemark.gate.claims import find_conflicts, weigh_claims
 from truemark.gate.context import Context
 from truemark.gate.foreign import is_foreign
+from truemark.gate.index import Index
+from truemark.gate.model import shipped_model
 from truemark.gate.statements import read_response
 from truemark.gate.verdict import Evidence, Flag
 from truemark.gate.wording import wording_of
 from truemark.text.grammar import grammar_of
-from truemark.text.numbers import find_numbers
 from truemark.text.words import stems
 
 MOST_RESPONSE_CHARACTERS = 100_000
@@ -41,10 +41,8 @@ class Analysis:
         self.index = Index(self.context, self.wording, self.query_stems, used)
         self.alignments = [Alignment(statement, self.index) for statement in statements]
         self.foreign = is_foreign(self.alignments)
-        has_numbers = any(statement.numbers for statement in statements)
-        asked = find_numbers(unicodedata.normalize("NFC", self.query)) if has_numbers else []
-        self.conflicts = [find_conflicts(aligned, asked, self.foreign) for aligned in self.alignments]
-        self.claims = judge(self.response, list(zip(self.alignments, self.conflicts, strict=True)))
+        self.conflicts = find_conflicts(self.alignments, self.query, self.foreign)
+        self.claims = weigh_claims(self.response, self.alignments, self.conflicts, shipped_model())
 
     @property
     def flags(self) -> frozenset[Flag]:
@@ -53,9 +51,7 @@ class Analysis:
             "abstained": self.declines and not self.claims,
             "no_context": not self.context.vocabulary,
             "other_language": self.foreign,
-            "wrong_number": any(
-                each.kind in ("changed_number", "new_number") for each in chain.from_iterable(self.conflicts)
-            ),
+            "wrong_number": any(each.is_wrong_number for each in chain.from_iterable(self.conflicts)),
         }
         return frozenset(flag for flag, held in holds.items() if held)
 

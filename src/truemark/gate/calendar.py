@@ -17,6 +17,7 @@ class Calendar:
     months: dict[str, int]
     days: dict[str, frozenset[int]]
     through: frozenset[str]
+    names: frozenset[str]
 
     def days_in(self, text: str) -> set[int]:
         named: set[int] = set()
@@ -48,4 +49,5 @@ def calendar_of(language: str) -> Calendar:
     days = {name: frozenset({day}) for name, day in numbered("days", 0).items()}
     days |= dict.fromkeys(stems(table.get("workdays", "")), frozenset(range(5)))
     days |= dict.fromkeys(stems(table.get("weekend", "")), frozenset({5, 6}))
-    return Calendar(numbered("months", 1), days, frozenset(stems(table.get("through", ""))))
+    months = numbered("months", 1)
+    return Calendar(months, days, frozenset(stems(table.get("through", ""))), frozenset({*months, *days}))

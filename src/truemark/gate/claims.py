@@ -1,56 +1,81 @@
 """Turn aligned statements into claims: find their conflicts, and weigh their support."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
+from truemark.gate.context import numbers_in
 from truemark.gate.dates import day_conflicts, month_conflicts
 from truemark.gate.features import features
-from truemark.gate.model import supports
+from truemark.gate.model import Model
 from truemark.gate.names import name_conflicts
-from truemark.gate.polarity import field_conflicts, polarity_conflicts
+from truemark.gate.polarity import polarity_conflicts
 from truemark.gate.quantities import number_conflicts
 from truemark.gate.reasons import quote
+from truemark.gate.switches import Switchboard
 from truemark.gate.verdict import SCORE_PLACES, Claim
-from truemark.text.numbers import Number
+
+_SAYINGS = {
+    "moved_number": "{words} belongs to something else: the context says {evidence}",
+    "negation": "{words} is the reverse of {evidence}",
+    "unknown_field": "{words} is not known: the context says {evidence}",
+    "swapped_roles": "the names in {words} have changed places: the context says {evidence}",
+}
 
 
-def find_conflicts(aligned: Alignment, asked: list[Number], foreign: bool) -> list[Conflict]:
-    """Across languages only numbers can be compared, and not what they are said of."""
-    numbers = list(number_conflicts(aligned, asked))
-    if foreign:
-        return [conflict for conflict in numbers if conflict.kind != "moved_number"]
-    checks = (month_conflicts, day_conflicts, field_conflicts, polarity_conflicts, name_conflicts)
-    return numbers + [conflict for check in checks for conflict in check(aligned)]
+def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -> list[list[Conflict]]:
+    """The conflicts of each statement. Across languages only numbers can be compared, and not their subjects."""
+    has_numbers = any(aligned.statement.numbers for aligned in alignments)
+    asked = numbers_in(unicodedata.normalize("NFC", query), alignments[0].index.query) if has_numbers else []
+    found = [number_conflicts(aligned, asked) if aligned.statement.numbers else [] for aligned in alignments]
+    if foreign or not alignments:
+        return [[each for each in conflicts if each.kind != "moved_number"] for conflicts in found]
+    index = alignments[0].index
+    switchboard = Switchboard(index.context) if index.context.switches else None
+    for aligned, conflicts in zip(alignments, found, strict=True):
+        if not index.calendar.names.isdisjoint(aligned.statement.stems):
+            conflicts += [*month_conflicts(aligned), *day_conflicts(aligned)]
+        if switchboard:
+            conflicts += switchboard.conflicts(aligned)
+        if aligned.names:
+            conflicts += name_conflicts(aligned)
+        conflicts += polarity_conflicts(aligned)
+    return found
 
 
-def judge(response: str, statements: Sequence[tuple[Alignment, list[Conflict]]]) -> tuple[Claim, ...]:
-    if not statements:
-        return ()
-    chances = supports(features(statements))
+def weigh_claims(
+    response: str, alignments: Sequence[Alignment], conflicts: Sequence[list[Conflict]], model: Model
+) -> tuple[Claim, ...]:
+    rows = features(alignments) if alignments else []
     return tuple(
-        _claim(response, *statement, chance) for statement, chance in zip(statements, chances, strict=True)
+        _claim(response, aligned, found, model.support(row, found))
+        for aligned, found, row in zip(alignments, conflicts, rows, strict=True)
     )
 
 
 def _claim(response: str, aligned: Alignment, conflicts: list[Conflict], support: float) -> Claim:
     statement, context = aligned.statement, aligned.index.context
-    lines = [conflict.line for conflict in conflicts if conflict.line is not None] + aligned.lines
-    unsupported = [conflict.words for conflict in conflicts] + statement.written(aligned.missing)
+    lines, unsupported, saying = aligned.lines, statement.written(aligned.missing), None
+    if telling := [each for each in conflicts if each.clear or each.kind == "new_number"]:
+        lines = [each.line for each in telling if each.line is not None] + lines
+        unsupported = list(dict.fromkeys([*(each.words for each in telling), *unsupported]))
+        saying = _describe(telling[0], aligned)
     return Claim(
         text=response[statement.start : statement.end],
         start=statement.start,
         end=statement.end,
         support=round(support, SCORE_PLACES),
         evidence=context.evidence(lines[0]) if lines else None,
-        unsupported=tuple(dict.fromkeys(unsupported)),
-        conflict=_describe(conflicts[0], aligned) if conflicts else None,
+        unsupported=tuple(unsupported),
+        conflict=saying,
     )
 
 
 def _describe(conflict: Conflict, aligned: Alignment) -> str:
     if conflict.line is None:
         return f"{quote(conflict.words)} is not in the context"
-    return (
-        f"{quote(conflict.words)} does not agree with {quote(aligned.index.context.sentence(conflict.line))}"
+    saying = _SAYINGS.get(conflict.kind, "{words} does not agree with {evidence}")
+    return saying.format(
+        words=quote(conflict.words), evidence=quote(aligned.index.context.sentence(conflict.line))
     )

@@ -13,7 +13,7 @@ from truemark.gate.fields import Field, Switch, fields, switch
 from truemark.gate.verdict import Evidence
 from truemark.text.numbers import NUMBER_WORDS, Number, find_numbers
 from truemark.text.sentences import Span, sentence_spans
-from truemark.text.words import stem, stems, word_pattern
+from truemark.text.words import stem, stems, stems_by_span
 
 MOST_CONTEXT_CHARACTERS = 5_000_000
 LONGEST_SENTENCE = 1000
@@ -86,10 +86,9 @@ class Context:
 
     def _add_prose(self, text: str) -> None:
         offset = self._append(text)
-        find_words = word_pattern(text).findall
         spans = _short_spans(text)
         self.spans += [(offset + start, offset + end) for start, end in spans] if offset else spans
-        self.stems += [list(map(stem, find_words(text, start, end))) for start, end in spans]
+        self.stems += stems_by_span(text, spans)
 
     def _add_field(self, field: Field) -> None:
         self.field_count += 1
@@ -103,13 +102,17 @@ class Context:
         for text in texts:
             start = self._append(heading + text)
             self.spans.append((start, self._length - 1))
-            self.stems.append(path_stems + key.stems if found else path_stems + key.stems + stems(text))
+            self.stems.append(path_stems + key.stems + ([] if found and not found.state else stems(text)))
 
 
 def numbers_in(sentence: str, its_stems: list[str]) -> list[Number]:
     """The numbers of a sentence. Its stems tell whether the slow search for number words is needed."""
     spelled = not _NUMBER_STEMS.isdisjoint(its_stems)
-    return find_numbers(sentence, spelled=spelled) if spelled or _DIGIT.search(sentence) else []
+    if not spelled and not _DIGIT.search(sentence):
+        return []
+    return [
+        each for each in find_numbers(sentence, spelled=spelled) if each.kind not in ("marker", "citation")
+    ]
 
 
 def context_text(context: object) -> str:

@@ -2,30 +2,39 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from truemark.gate.alignment import Alignment
+from truemark.gate.calendar import Calendar
 from truemark.gate.conflict import Conflict
-from truemark.text.numbers import Number, find_numbers
+from truemark.text.numbers import Number
 
-MOST_SCHEDULE_LINES = 50
+MOST_TIMETABLE_LINES = 50
 
 _NUMERIC_DATE = re.compile(r"\d{4}[-./](\d\d?)[-./]\d|(\d\d?)[-./](\d\d?)[-./]\d\d")
-_SCHEDULE_BREAK = re.compile(r"[;,]\s|\s(?:and|but|while|і|та|и|а|und|et|y)\s")
+_PART = re.compile(r"(?:^|[;,]\s|\s(?:and|but|while|і|та|и|а|und|et|y)\s|$)")
+
+
+class _Hours(NamedTuple):
+    """Days of the week, and the times on a twelve-hour clock that go with them."""
+
+    days: set[int]
+    times: set[float]
 
 
 def month_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     """Also clears a month from the missing words when the context gives it as a number."""
-    index, statement = aligned.index, aligned.statement
-    months = index.calendar.months
-    if months.keys().isdisjoint(statement.stems):
-        return
-    named = months.keys() & (aligned.terms | {word.lower() for word in statement.words[1:] if word.istitle()})
-    for word in sorted(named):
+    statement, months = aligned.statement, aligned.index.calendar.months
+    named = months.keys() & statement.stems
+    if "May" not in statement.words[1:]:
+        named.discard("may")
+    for word in sorted(named - aligned.matched):
         stated = {line: _months_in(line, aligned) for line in aligned.closest(3)}
         if any(months[word] in found for found in stated.values()):
             aligned.excuse({word})
         elif others := [line for line in aligned.lines if stated[line] - {months[own] for own in named}]:
-            yield Conflict("date", statement.written({word})[0], others[0])
+            yield Conflict("date", statement.written({word})[0], others[0], clear=aligned.closeness >= 0.4)
 
 
 def _months_in(line: int, aligned: Alignment) -> set[int]:
@@ -37,48 +46,61 @@ def _months_in(line: int, aligned: Alignment) -> set[int]:
 def day_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     """Also clears a day from the missing words when a range in the context covers it."""
     index, statement = aligned.index, aligned.statement
-    calendar = index.calendar
-    named = calendar.days.keys() & aligned.terms
+    named = index.calendar.days.keys() & aligned.terms
     if not named or not index.days:
         return
     stated: set[int] = set().union(*index.days.values())
-    aligned.excuse({word for word in named if calendar.days[word] <= stated})
-    quoted = ", ".join(statement.written(named))
-    if calendar.days_in(statement.text) - stated and not aligned.is_negated:
-        if near := [line for line in aligned.lines if line in index.days]:
-            yield Conflict("date", quoted, near[0])
-        return
-    if not any(number.kind == "time" for number in statement.numbers):
-        return
-    timetable = [
-        entry
-        for line in list(index.days)[:MOST_SCHEDULE_LINES]
-        for entry in _timetable(index.context.sentence(line), line, aligned)
-    ]
-    for days, times, _ in _timetable(statement.text, 0, aligned):
-        for day in sorted(days):
-            entries = [(hours, line) for open_days, hours, line in timetable if day in open_days]
-            if entries and not times <= set().union(*(hours for hours, _ in entries)):
-                yield Conflict("schedule", quoted, entries[0][1])
-                return
+    aligned.excuse({word for word in named if index.calendar.days[word] <= stated})
+    quoted = statement.phrase(named)
+    if index.calendar.days_in(statement.text) <= stated:
+        line = _other_hours(aligned)
+    elif aligned.is_negated or not index.wording.denying.isdisjoint(statement.stems):
+        line = None  # closed on a day that the timetable leaves out
+    else:
+        line = next((line for line in aligned.lines if line in index.days), None)
+    if line is not None:
+        yield Conflict("date", quoted, line)
 
 
-def _timetable(text: str, line: int, aligned: Alignment) -> Iterator[tuple[set[int], set[float], int]]:
-    """Days with their clock times. An entry is complete once it has both, and the next part starts anew."""
-    days: set[int] = set()
-    times: set[float] = set()
-    for part in _SCHEDULE_BREAK.split(text):
-        part_days, part_times = (
-            aligned.index.calendar.days_in(part),
-            _times(find_numbers(part, spelled=False)),
+def _other_hours(aligned: Alignment) -> int | None:
+    """The sentence that gives other hours for a day than the statement does."""
+    index, statement = aligned.index, aligned.statement
+    claimed = _timetable(statement.text, statement.numbers, index.calendar)
+    if not claimed:
+        return None
+    stated = [
+        (line, hours)
+        for line, days in islice(index.days.items(), MOST_TIMETABLE_LINES)
+        for hours in _timetable(
+            index.context.sentence(line), index.context.numbers(line), index.calendar, days
         )
-        if days and times and (part_days or part_times):
-            yield days, times, line
-            days, times = set(), set()
-        days, times = days | part_days, times | part_times
-    if days and times:
-        yield days, times, line
+    ]
+    for day in sorted(set().union(*(hours.days for hours in claimed))):
+        entries = [(line, hours.times) for line, hours in stated if day in hours.days]
+        times: set[float] = set().union(*(times for _, times in entries))
+        # "Daily until 9, and Fridays until 10" gives Friday twice, and one of the two must fit.
+        if entries and not any(day in hours.days and hours.times <= times for hours in claimed):
+            return entries[0][0]
+    return None
 
 
-def _times(numbers: list[Number]) -> set[float]:
-    return {round(number.value % 12, 2) for number in numbers if number.kind == "time"}
+def _timetable(
+    text: str, numbers: list[Number], calendar: Calendar, days: set[int] | None = None
+) -> list[_Hours]:
+    """Days with their times. Whichever of the two comes first in the text starts each new entry."""
+    times = {number.start: round(number.value % 12, 2) for number in numbers if number.kind == "time"}
+    if len(times) <= 2:
+        return [_Hours(days or calendar.days_in(text), set(times.values()))] if times else []
+    cuts = [cut.start() for cut in _PART.finditer(text)]
+    parts = [
+        _Hours(calendar.days_in(text[start:end]), {time for at, time in times.items() if start <= at < end})
+        for start, end in zip(cuts, cuts[1:], strict=False)
+    ]
+    days_lead = bool(calendar.days_in(text[: min(times)]))
+    entries = [_Hours(set(), set())]
+    for part in parts:
+        if entries[-1].days and entries[-1].times and (part.days if days_lead else part.times):
+            entries.append(_Hours(set(), set()))
+        entries[-1].days.update(part.days)
+        entries[-1].times.update(part.times)
+    return [entry for entry in entries if entry.days and entry.times]

@@ -2,127 +2,83 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import log1p
-from typing import get_args
+from math import fsum, log1p
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.conflict import Conflict, ConflictKind
-from truemark.gate.lexicon import meaning
-from truemark.gate.names import replacements
+from truemark.gate.conflict import Conflict
+from truemark.gate.names import replaces_a_word
 
-CONFLICT_KINDS = get_args(ConflictKind)
-FEATURES = (
-    "length",
-    "missing",
-    "missing_share",
-    "missing_run",
+# More of any of these can only lower a statement's support. Counts are logarithms; the rest are from 0 to 1.
+WORD_FEATURES = (
+    "missing",  # the weight of the words that the context lacks
+    "missing_share",  # the same, for each word of the statement
     "missing_names",
-    "missing_nouns",
-    "missing_verbs",
-    "missing_adj",
-    "missing_adv",
-    "missing_rare",
-    "missing_asked",
-    "missing_related",
-    "reworded",
-    "new_pairs",
-    "new_pairs_share",
-    "outside_best",
-    "outside_best_share",
-    "outside_two",
-    "outside_two_share",
-    "scattered",
-    "replaced",
-    "replaced_kin",
-    "lone_negation",
-    "numbers",
-    "names",
-    "framing",
-    "first",
-    "last",
-    "new_small",
-    "known_pairs_new",
-    *CONFLICT_KINDS,
-    "all_missing_share",
-    "all_new_pairs",
-    "statements",
-    "context_size",
-    "data",
+    "missing_at_end",  # an addition is most often made after what was copied
+    "missing_conjunct",  # "... and a gym"
+    "replaced_word",  # a weighty word where the evidence has another
+    "new_pairs",  # the share of neighbouring words that are not neighbours in the context
+    "outside_best",  # the share of words that the best sentence lacks
+    "outside_two",  # words that the best two lack
+    "names_elsewhere",  # names that the best sentence lacks
+    "lone_negation",  # the statement has a negation and its evidence has none
+    "little_evidence",  # at most two words are shared with the best sentence
+    "response_missing",  # the share of missing words in the whole response
 )
+# These describe the setting, and may weigh either way.
+SETTING_FEATURES = ("statements", "statements_on_data", "length")
 
 
-def features(statements: Sequence[tuple[Alignment, list[Conflict]]]) -> list[list[float]]:
-    rows = [
-        _own(aligned, conflicts, n == 0, n == len(statements) - 1)
-        for n, (aligned, conflicts) in enumerate(statements)
-    ]
-    context = statements[0][0].index.context
-    total = sum(len(aligned.wording) for aligned, _ in statements) + 1
-    shared = [
-        sum(len(aligned.missing) for aligned, _ in statements) / total,
-        sum(row[14] for row in rows) / len(rows),
-        log1p(len(rows)),
-        log1p(min(len(context.vocabulary), 600)),
-        float(context.field_count > 0),
-    ]
-    return [row + shared for row in rows]
-
-
-def _own(aligned: Alignment, conflicts: list[Conflict], first: bool, last: bool) -> list[float]:
-    index, statement = aligned.index, aligned.statement
-    words = set(aligned.wording)
-    size = len(words) or 1
-    asked = aligned.missing & index.asked
-    missing = aligned.missing - asked
-    run = longest = 0
-    for word in aligned.wording:
-        run = run + 1 if word in missing else 0
-        longest = max(run, longest)
-    meanings = [meaning(word, index.language) for word in missing - aligned.names]
-    parts = [each.part for each in meanings]
-    pairs = set(pairwise(statement.content))
-    new = pairs - index.pairs
-    new_pairs = len(new)
-    present = words - aligned.absent
-    best = len(present - index.hits[aligned.lines[0]]) if aligned.lines else 0
-    two = len(present - aligned.covered)
-    replaced = {w: o for w, o in replacements(aligned).items() if w not in aligned.reworded}
-    kinds = [conflict.kind for conflict in conflicts]
+def features(alignments: Sequence[Alignment]) -> list[list[float]]:
+    """A row for each statement, in the order of `WORD_FEATURES` and `SETTING_FEATURES`."""
+    missing = sum([len(aligned.missing) for aligned in alignments])
+    response_missing = missing / (sum([len(aligned.words) for aligned in alignments]) + 1)
+    others = log1p(len(alignments) - 1)
+    on_data = others if alignments[0].index.context.field_count else 0.0
     return [
-        log1p(size),
-        log1p(len(missing)),
-        len(missing) / size,
-        log1p(longest),
-        log1p(len(missing & aligned.names)),
-        log1p(parts.count("n")),
-        log1p(parts.count("v")),
-        log1p(parts.count("a")),
-        log1p(parts.count("r")),
-        log1p(sum(m.familiarity < 4 for m in meanings)),
-        log1p(len(asked)),
-        log1p(sum(not m.related.isdisjoint(index.context.vocabulary) for m in meanings)),
-        log1p(len(aligned.reworded)),
-        log1p(new_pairs),
-        new_pairs / (len(pairs) or 1),
-        log1p(best + len(missing)),
-        (best + len(missing)) / size,
-        log1p(two + len(missing)),
-        (two + len(missing)) / size,
-        log1p(two),
-        log1p(len(replaced)),
-        float(
-            any(
-                meaning(w, index.language).kinds & meaning(o, index.language).kinds
-                for w, o in replaced.items()
-            )
-        ),
-        float(aligned.is_negated and index.wording.grammar.negation.isdisjoint(aligned.evidence_stems)),
-        log1p(len(statement.numbers)),
-        log1p(len(aligned.names)),
-        log1p(len(index.wording.framing.intersection(statement.stems))),
-        float(first),
-        float(last),
-        log1p(len(set(statement.stems) - aligned.terms - index.context.vocabulary)),
-        log1p(sum(a in present and b in present for a, b in new)),
-        *[float(kind in kinds) for kind in CONFLICT_KINDS],
+        [*_word_features(aligned), response_missing, others, on_data, log1p(len(aligned.words))]
+        for aligned in alignments
     ]
+
+
+def conflict_features(conflicts: Sequence[Conflict]) -> list[str]:
+    """The names under which the model weighs these conflicts, each once."""
+    return sorted({each.kind if each.clear else f"possible_{each.kind}" for each in conflicts})
+
+
+def _word_features(aligned: Alignment) -> tuple[float, ...]:
+    index, content = aligned.index, aligned.statement.content
+    missing = aligned.missing - index.asked
+    present = aligned.terms - aligned.absent - aligned.statement.numerals
+    room = len(aligned.terms) + 1
+    pairs = set(pairwise(content))
+    return (
+        *(_missing_features(aligned, missing, room) if missing else (0.0,) * 6),
+        len(pairs - index.pairs) / (len(pairs) + 1),
+        (len(present - aligned.matched) + len(missing)) / room,
+        log1p(len(present - aligned.covered) + len(missing)),
+        log1p(len(aligned.proper_names - aligned.matched)),
+        aligned.is_negated and index.grammar.negation.isdisjoint(aligned.evidence_stems),
+        len(aligned.matched) <= 2 and len(aligned.matched) < len(aligned.terms),
+    )
+
+
+def _missing_features(aligned: Alignment, missing: set[str], room: int) -> tuple[float, ...]:
+    lexicon = aligned.index.lexicon
+    weight = fsum([lexicon.weights.get(word, lexicon.unlisted_weight) for word in missing - aligned.echoed])
+    ending = aligned.words[len(aligned.words) // 2 :]
+    return (
+        log1p(weight),
+        weight / room,
+        log1p(len(missing & aligned.proper_names)),
+        len(missing.intersection(ending)) / (len(ending) + 1),
+        _has_missing_conjunct(aligned, missing),
+        replaces_a_word(aligned),
+    )
+
+
+def _has_missing_conjunct(aligned: Alignment, missing: set[str]) -> bool:
+    said, joining = aligned.statement.stems, aligned.index.grammar.joining
+    if joining.isdisjoint(said):
+        return False
+    telling = filter(joining.union(aligned.terms).__contains__, said)
+    return any([before in joining for before, word in pairwise(telling) if word in missing])

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from truemark.text.grammar import grammars
 from truemark.text.numbers import unit_named
 from truemark.text.words import stem, stems, words
 
@@ -17,6 +16,8 @@ _NAMING_KEY = re.compile(r"(?i)name|title|label|product|model|назв|имя|t�
 _STATES = {
     "true": True,
     "yes": True,
+    "free": True,
+    "available": True,
     "false": False,
     "no": False,
     "none": False,
@@ -32,10 +33,6 @@ class Key(NamedTuple):
     text: str
     stems: list[str]
     unit: str
-
-    def names(self, shared_prefix: bool) -> list[frozenset[str]]:
-        """The sets of stems by which a sentence may speak of this key. A prefix that others share says nothing."""
-        return _names(self.text, shared_prefix)
 
 
 class Field(NamedTuple):
@@ -85,34 +82,25 @@ def _fields(data: object, path: str, path_stems: list[str], key: Key) -> Iterato
 
 
 def _label(record: Mapping[object, object]) -> str:
-    """What a record is about: its name or title, or else its first short text."""
+    """What a record is about: its name or title, or else its first value."""
     short = [
         (key, value)
         for key, value in record.items()
         if isinstance(value, str) and len(value) <= LONGEST_LABEL
     ]
     named = (value for key, value in short if _NAMING_KEY.search(str(key)))
-    wordy = (value for _, value in short if value[:1].isalpha() and value.lower() not in _STATES)
+    wordy = (value for key, value in short[:1] if key == next(iter(record)) and _is_wordy(value))
     return next(named, "") or next(wordy, "")
+
+
+def _is_wordy(value: str) -> bool:
+    return value[:1].isalpha() and value.lower() not in _STATES
 
 
 def _written(value: object) -> str:
     if value is None:
         return "null"
     return str(value).lower() if isinstance(value, bool) else str(value).strip()
-
-
-@lru_cache(4096)
-def _names(key: str, shared_prefix: bool) -> list[frozenset[str]]:
-    parts = words(key)
-    parts = parts[1:] if shared_prefix and len(parts) > 1 else parts
-    english = grammars()["en"]
-    telling = [word for word in map(stem, parts) if word not in english.function]
-    telling = [word for word in telling if word not in english.granting] or telling
-    names = [frozenset(telling), frozenset({stem("".join(parts))})]
-    if len(telling) > 1 and len(telling) < len(parts):
-        names.append(frozenset(telling[-1:]))  # "good for groups" is about groups
-    return [name for name in dict.fromkeys(names) if name]
 
 
 @lru_cache(4096)

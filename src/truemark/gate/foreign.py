@@ -13,7 +13,7 @@ _OWN_LETTERS = (frozenset("іїєґ"), frozenset("ыэъ"))  # Ukrainian and Rus
 
 
 def is_foreign(alignments: Sequence[Alignment]) -> bool:
-    common = {word for aligned in alignments for word in aligned.wording if word not in aligned.names}
+    common = {word for aligned in alignments for word in aligned.words if word not in aligned.names}
     if not common:
         return False
     index = alignments[0].index

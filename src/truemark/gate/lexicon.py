@@ -1,18 +1,20 @@
-"""What is known of a word's meaning: the words that are near it, and those that rule it out."""
+"""What is known of a word's meaning: how much it says, the words that are near it, and those that rule it out."""
 
 import tomllib
 from collections import defaultdict
-from functools import cache, lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache
 
 from truemark.gate.wording import DATA
 from truemark.text.words import stems
 
 LEXICON_FILE = DATA / "english.tsv"
-MOST_CACHED_MEANINGS = 20_000
+RARE_WORD_WEIGHT = 1.5
+USUAL_WORD_WEIGHT = 0.7
+SHORTEST_PREFIXED = 4
 
+# English words with such prefixes are paired in the lexicon file.
 _NEGATING_PREFIXES = {
-    "en": ("un", "non", "dis"),
     "uk": ("не", "без"),
     "ru": ("не", "без", "бес"),
     "de": ("un",),
@@ -21,59 +23,59 @@ _NEGATING_PREFIXES = {
 }
 
 
-class Meaning(NamedTuple):
-    """`part` is n, v, a or r (adverb), and `familiarity` 1 to 9; a word outside the lexicon has "" and 0.
+@dataclass(frozen=True, slots=True)
+class Lexicon:
+    """Tables by stem, from `meanings.toml` and, for English, from WordNet.
 
-    Nouns that share one of their `kinds` are things of one sort, such as two metals.
+    A word's weight is how much it says: a rare noun weighs most, and a common verb or adverb least.
+    `listed` are the opposites of `meanings.toml` alone, which hold in any sentence.
     """
 
-    part: str
-    familiarity: int
-    related: frozenset[str]
-    opposite: frozenset[str]
-    kinds: frozenset[str]
+    weights: dict[str, float]
+    unlisted_weight: float
+    related: dict[str, str]  # stems between spaces: few are ever looked up, so none is split beforehand
+    opposed: dict[str, set[str]]
+    listed: dict[str, set[str]]
+    prefixes: tuple[str, ...]
+
+    def related_to(self, word: str) -> list[str]:
+        return self.related.get(word, "").split()
+
+    def opposites(self, words: set[str], among: set[str]) -> dict[str, set[str]]:
+        """For each of the words that has opposites among the others, those opposites."""
+        found = {word: self.opposed[word] & among for word in self.opposed.keys() & words}
+        for prefix in self.prefixes:
+            for word in words:
+                bare = word.removeprefix(prefix)
+                if (
+                    len(bare) >= SHORTEST_PREFIXED
+                    and (other := prefix + word if bare == word else bare) in among
+                ):
+                    found[word] = {other, *found.get(word, ())}
+        return {word: against for word, against in found.items() if against}
 
 
 @cache
-def _english() -> dict[str, str]:
-    return dict(line.split("\t", 1) for line in LEXICON_FILE.read_text(encoding="utf-8").splitlines())
-
-
-@cache
-def _listed(language: str) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-    """The alike and the opposite words of each stem in `meanings.toml`."""
-    lines = tomllib.loads((DATA / "meanings.toml").read_text(encoding="utf-8")).get(language, "")
-    alike, opposite = defaultdict(set), defaultdict(set)
-    for line in lines.splitlines():
-        sides = [set(stems(side)) for side in line.split("|")]
+def lexicon_of(language: str) -> Lexicon:
+    text = LEXICON_FILE.read_text(encoding="utf-8") if language == "en" else ""
+    cells = text.replace("\n", "\t").split("\t")[:-1]
+    words = cells[::4]
+    weights = dict(zip(words, map(float, cells[1::4]), strict=True))
+    related = dict(zip(words, cells[2::4], strict=True))
+    opposed = {
+        word: set(against.split()) for word, against in zip(words, cells[3::4], strict=True) if against
+    }
+    listed: dict[str, set[str]] = defaultdict(set)
+    for line in (
+        tomllib.loads((DATA / "meanings.toml").read_text(encoding="utf-8")).get(language, "").splitlines()
+    ):
+        sides = [stems(side) for side in line.split("|")]
         for side in sides:
-            for word in side:
-                alike[word] |= side
-                opposite[word] |= set().union(*sides) - side
-    return dict(alike), dict(opposite)
-
-
-def listed_opposites(language: str) -> dict[str, set[str]]:
-    return _listed(language)[1]
-
-
-@lru_cache(MOST_CACHED_MEANINGS)
-def meaning(word: str, language: str) -> Meaning:
-    """The meaning of a stem."""
-    entry = _english().get(word) if language == "en" else None
-    usage, related, opposed, kinds = (entry or " 0\t\t\t").split("\t")
-    alike, opposite = _listed(language)
-    against = {*opposed.split(), *opposite.get(word, ()), *_by_prefix(word, language)}
-    near = {*related.split(), *alike.get(word, ())} - against - {word}
-    return Meaning(
-        usage[0].strip(), int(usage[1]), frozenset(near), frozenset(against), frozenset(kinds.split())
+            related |= {word: " ".join([related.get(word, ""), *side]) for word in side}
+            for word in side if len(sides) > 1 else ():
+                listed[word] |= set().union(*sides).difference(side)
+    opposed |= {word: against | opposed.get(word, set()) for word, against in listed.items()}
+    unlisted_weight = RARE_WORD_WEIGHT if weights else USUAL_WORD_WEIGHT
+    return Lexicon(
+        weights, unlisted_weight, related, opposed, dict(listed), _NEGATING_PREFIXES.get(language, ())
     )
-
-
-def _by_prefix(word: str, language: str) -> list[str]:
-    """ "Safe" for "unsafe", and the other way round."""
-    prefixes = _NEGATING_PREFIXES.get(language, ())
-    bare = [word.removeprefix(prefix) for prefix in prefixes if word.startswith(prefix)]
-    return [other for other in bare if len(other) > 3] or [
-        prefix + word for prefix in prefixes if len(word) > 3
-    ]

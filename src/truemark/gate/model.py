@@ -1,12 +1,57 @@
-"""The fitted model: a small network that turns a statement's features into the chance that it is supported."""
+"""The fitted model: a weight for each feature, which give the chance that a statement is supported."""
 
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import exp
+from operator import mul
 
-
+from truemark.errors import TruemarkError
+from truemark.gate.conflict import Conflict
+from truemark.gate.features import SETTING_FEATURES, WORD_FEATURES, conflict_features
 from truemark.gate.wording import DATA
 
 MODEL_VERSION = 1
 MODEL_FILE = DATA / "model.json"
 
+# The most support that a statement keeps with a clear conflict, however well its other words are backed.
+# A number that the context lacks is the surest sign; the rest can misread a sentence, and leave room for doubt.
+WRONG_NUMBER_CEILING = 0.1
+CONFLICT_CEILING = 0.5
 
-def supports(rows: list[list[float]]) -> list[float]:
-    return [max(0.02, 0.97 - 1.2 * row[2] - 0.8 * any(row[30:44])) for row in rows]
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """A logistic model of the risk that a statement is unsupported."""
+
+    bias: float
+    row_weights: tuple[float, ...]
+    weights: dict[str, float]
+
+    @classmethod
+    def of(cls, bias: float, weights: dict[str, float]) -> "Model":
+        return cls(bias, tuple(weights[name] for name in (*WORD_FEATURES, *SETTING_FEATURES)), weights)
+
+    def support(self, row: Sequence[float], conflicts: Sequence[Conflict]) -> float:
+        risk: float = self.bias + sum(map(mul, self.row_weights, row))
+        if not conflicts:
+            return 1 / (1 + exp(risk))
+        risk += sum(self.weights.get(name, 0.0) for name in conflict_features(conflicts))
+        return min(1 / (1 + exp(risk)), *map(_ceiling, conflicts))
+
+
+def _ceiling(conflict: Conflict) -> float:
+    if conflict.is_wrong_number:
+        return WRONG_NUMBER_CEILING
+    return CONFLICT_CEILING if conflict.clear else 1.0
+
+
+@cache
+def shipped_model() -> Model:
+    data = json.loads(MODEL_FILE.read_text(encoding="utf-8"))
+    if data["version"] != MODEL_VERSION:
+        raise TruemarkError(
+            f"{MODEL_FILE} has version {data['version']}, not {MODEL_VERSION}. Reinstall truemark."
+        )
+    return Model.of(data["bias"], data["weights"])

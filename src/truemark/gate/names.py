@@ -1,89 +1,81 @@
-"""Find a name that stands where the evidence has another, and two names that have changed places."""
+"""Find a name or word that stands where the evidence has another, and two names that have changed places."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
 
+LEAST_CLOSENESS = 0.5
+MOST_REPLACED = 2
+WEIGHTY = 0.65
 
-def replacements(aligned: Alignment) -> dict[str, str]:
-    """Each word that the best sentence lacks, with the word that it has in that place, between the same neighbours."""
-    if not aligned.lines:
-        return {}
-    index = aligned.index
-    own, hits = aligned.statement.content, index.hits[aligned.lines[0]]
-    if len(hits & aligned.terms) * 2 < len(aligned.terms) or hits >= aligned.terms:
-        return {}
-    stated = [
-        "",
-        *(word for word in index.context.stems[aligned.lines[0]] if word not in index.wording.empty),
-        "",
-    ]
-    follows = dict(pairwise(stated))
-    precedes = dict(pairwise(reversed(stated)))
-    found = {}
-    for before, word, after in zip(["", *own], own, [*own[1:], ""], strict=False):
-        if word not in hits and word not in aligned.statement.numerals:
-            other = follows.get(before)
-            if other and other == precedes.get(after) and other not in aligned.terms:
-                found[word] = other
-    return found
+
+def replaces_a_word(aligned: Alignment) -> bool:
+    """Whether a weighty missing word stands where the best sentence has another, between the same neighbours."""
+    if len(aligned.missing) > MOST_REPLACED or aligned.closeness < LEAST_CLOSENESS:
+        return False
+    index, own = aligned.index, ["", *aligned.statement.content, ""]
+    stated = ["", *filterfalse(index.wording.empty.__contains__, index.context.stems[aligned.lines[0]]), ""]
+    for word in aligned.missing:
+        if index.lexicon.weights.get(word, WEIGHTY) >= WEIGHTY:
+            at = own.index(word)
+            trios = zip(stated, stated[1:], stated[2:], strict=False)
+            if any((a, c) == (own[at - 1], own[at + 1]) and b not in aligned.terms for a, b, c in trios):
+                return True
+    return False
 
 
 def name_conflicts(aligned: Alignment) -> Iterator[Conflict]:
-    if not aligned.names or not aligned.lines:
+    if not aligned.lines:
+        return
+    reworded = aligned.absent - aligned.missing
+    strangers = aligned.names - aligned.matched - reworded - aligned.statement.numerals
+    if not strangers:
+        yield from _swapped_roles(aligned) if len(aligned.names) > 1 else ()
+        return
+    unexplained = len(aligned.terms - strangers - aligned.matched - reworded - aligned.statement.numerals)
+    if 2 * unexplained > len(aligned.matched):
         return
     index, line = aligned.index, aligned.lines[0]
-    strangers = aligned.names - index.hits[line] - aligned.reworded - aligned.statement.numerals
-    if strangers and len(aligned.terms - strangers - index.hits[line]) * 2 < aligned.overlaps[line]:
-        if rivals := index.names(line) - aligned.terms:
-            yield from _replaced_name(strangers, rivals, aligned)
-    elif len(aligned.names) > 1 and not strangers:
-        yield from _swapped_roles(aligned)
+    rivals = index.names_in(line) - aligned.terms
+    stated = list(filterfalse(index.wording.empty.__contains__, index.context.stems[line]))
+    if rivals and _neighbours(rivals, stated) & _neighbours(strangers, aligned.statement.content):
+        if new := strangers & aligned.missing:
+            is_common = all(index.lexicon.weights.get(name, 1) < WEIGHTY for name in new)
+            yield Conflict(
+                "changed_name", aligned.statement.phrase(new), line, unexplained <= 1 and not is_common
+            )
+        else:
+            clear = not unexplained and not _is_spoken_of(strangers, aligned)
+            yield Conflict("moved_name", aligned.statement.phrase(strangers), line, clear)
 
 
-def _neighbours(names: set[str], stems: list[str], empty: frozenset[str]) -> set[tuple[str, int]]:
-    """The words just before (-1) and after (1) each run of these names."""
-    content = [word for word in stems if word not in empty]
-    before = {(first, -1) for first, second in pairwise(content) if second in names and first not in names}
-    return before | {
-        (second, 1) for first, second in pairwise(content) if first in names and second not in names
-    }
+def _neighbours(names: set[str], content: list[str]) -> set[tuple[str, int]]:
+    """The words just before (-1) and just after (1) each run of these names."""
+    pairs = list(pairwise(content))
+    before = {(first, -1) for first, second in pairs if second in names and first not in names}
+    return before | {(second, 1) for first, second in pairs if first in names and second not in names}
 
 
-def _replaced_name(strangers: set[str], rivals: set[str], aligned: Alignment) -> Iterator[Conflict]:
-    index, line = aligned.index, aligned.lines[0]
-    empty = index.wording.empty
-    places = _neighbours(rivals, index.context.stems[line], empty)
-    for name in sorted(strangers):
-        if name in aligned.missing:
-            if places & _neighbours(strangers, aligned.statement.stems, empty):
-                yield Conflict(
-                    "changed_name", " ".join(aligned.statement.written(strangers & aligned.missing)), line
-                )
-                return
-    if places & _neighbours(strangers, aligned.statement.stems, empty):
-        yield Conflict("moved_name", " ".join(aligned.statement.written(strangers)), line)
+def _is_spoken_of(strangers: set[str], aligned: Alignment) -> bool:
+    """Whether the best sentence may be about these names all the same: they belong to a name that it has."""
+    joined = {pair for pair in pairwise(aligned.statement.content) if not strangers.isdisjoint(pair)}
+    return any(
+        pair in aligned.index.pairs and not aligned.matched.isdisjoint(aligned.names & set(pair))
+        for pair in joined
+    )
 
 
 def _swapped_roles(aligned: Alignment) -> Iterator[Conflict]:
-    """ "B bought A" against "A bought B": the same words between two names, and the names turned round."""
-    line = aligned.lines[0]
+    """The same words between two names, and the names turned round: "B bought A" for "A bought B"."""
+    line, names, own = aligned.lines[0], aligned.names, aligned.statement.stems
     stated = aligned.index.context.stems[line]
-    own = aligned.statement.stems
-    places = [at for at, word in enumerate(own) if word in aligned.names]
-    for left, right in pairwise(places):
-        between = own[left + 1 : right]
-        if (
-            aligned.index.wording.empty.issuperset(between)
-            or own[left] not in stated
-            or own[right] not in stated
-        ):
-            continue
-        first, last = stated.index(own[right]), stated.index(own[left])
-        if first < last and stated.count(own[left]) == stated.count(own[right]) == 1:
-            if [word for word in stated[first + 1 : last] if word not in aligned.names] == between:
-                yield Conflict(
-                    "swapped_roles", " and ".join(aligned.statement.written({own[left], own[right]})), line
-                )
+    once = [name for name in filter(names.__contains__, own) if stated.count(name) == own.count(name) == 1]
+    for left, right in pairwise(once):
+        first, last = stated.index(right), stated.index(left)
+        if first < last:
+            between = own[own.index(left) + 1 : own.index(right)]
+            is_same = between == [word for word in stated[first + 1 : last] if word not in names]
+            if is_same and not aligned.terms.isdisjoint(between):
+                yield Conflict("swapped_roles", aligned.statement.phrase({left, right}), line)

@@ -5,7 +5,7 @@ from math import prod
 from typing import Protocol
 
 from truemark.gate.analysis import Analysis
-from truemark.gate.lexicon import meaning
+from truemark.gate.lexicon import Lexicon
 from truemark.gate.verdict import SCORE_PLACES, Claim
 
 
@@ -54,12 +54,12 @@ def _topic(analysis: Analysis) -> set[str]:
     return analysis.index.asked - wording.asking
 
 
-def _credit(word: str, stems: set[str], starts: set[str], language: str) -> float:
+def _credit(word: str, stems: set[str], starts: set[str], lexicon: Lexicon) -> float:
     if word in stems:
         return 1.0
     if word[:5] in starts or (len(word) > 4 and word[:4] in starts):
         return 0.8
-    return 0.0 if meaning(word, language).related.isdisjoint(stems) else 0.6
+    return 0.0 if stems.isdisjoint(lexicon.related_to(word)) else 0.6
 
 
 class Relevance:
@@ -71,13 +71,13 @@ class Relevance:
         topic = sorted(_topic(analysis))
         if not topic:
             return 1.0
-        language = analysis.index.language
+        lexicon = analysis.index.lexicon
         said = {word for aligned in analysis.alignments for word in aligned.terms}
-        cited = {word for aligned in analysis.alignments for word in aligned.covered}
+        cited = {word for aligned in analysis.alignments for word in aligned.evidence_stems}
         starts = {word[:5] for word in said}
-        terse = sum(len(aligned.wording) for aligned in analysis.alignments) <= 3
+        terse = sum(len(aligned.words) for aligned in analysis.alignments) <= 3
         credits = [
-            max(_credit(word, said, starts, language), (word in cited) * (1 if terse else 0.5))
+            max(_credit(word, said, starts, lexicon), (word in cited) * (1 if terse else 0.5))
             for word in topic
         ]
         return sum(credits) / len(topic)
@@ -94,7 +94,7 @@ class ContextQuality:
             return float(bool(analysis.context.vocabulary))
         vocabulary = analysis.context.vocabulary
         found = len(topic & vocabulary) + sum(
-            _credit(word, vocabulary, index.starts, index.language) for word in sorted(topic - vocabulary)
+            _credit(word, vocabulary, index.starts, index.lexicon) for word in sorted(topic - vocabulary)
         )
         return (0.7 * found + 0.3 * max(index.overlaps(topic))) / len(topic)
 

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
 from truemark.gate.context import numbers_in
 from truemark.gate.wording import Wording
@@ -11,19 +10,29 @@ from truemark.text.numbers import Number, unit_named
 from truemark.text.sentences import Span, sentence_spans
 from truemark.text.words import stem, stems, word_pattern, words
 
-_LIST_MARK = re.compile(r"[-*•+#>|\s]*(?:(?:(?i:step|крок|шаг|bước) )?\d{1,2}[.):](?!\d)\**\s*)?")
+LONGEST_QUESTION = 1000
+
+_LIST_MARK = re.compile(
+    r"(?:[*•+#>|\s]|-(?!\d))*(?:(?:(?i:step|option|method|крок|шаг|bước) \d\d?|\d\d?(?=[.)]))[.):](?!\d)\**\s*)?"
+)
 _CITATION = re.compile(
     r"[\[【]\^?(?:[A-Za-z]{1,9}[ _]?)?\d{1,3}(?:[,–-] ?\d{1,3})*[\]】]"
     r"|\b(?i:passage|source|document|doc)s? #?\d\d?\b(?:(?:,|,? and| &) \d\d?\b)*"
-    r"|\b(?:in|within) \d+ words\b"
+    r"|\b(?:in|within) \d+ words\b|(?<=\bout of )(?:5|10)\b"
 )
 _DIGIT = re.compile(r"\d")
 _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
-_PAUSE = re.compile(r"[;；—]")
+_TABLE_RULE = re.compile(r"\s*\|? ?:?---")
+_TURN = re.compile(r"[;；—]")
+_COMMA = re.compile(r", |，")
+_ASKS_OR_LEADS_IN = ("?", "？", ":", "：")
 
 
 class Statement:
-    """One sentence that claims something. `text` is what is checked: for a bare "yes", the question."""
+    """One sentence of the response. `text` is what is checked: for a bare "yes" or "no", the question.
+
+    `content` are the stems that need support, and `numerals` those of them that spell a number or its unit.
+    """
 
     __slots__ = ("content", "denies", "end", "numbers", "numerals", "start", "stems", "text", "words")
 
@@ -34,95 +43,116 @@ class Statement:
         self.words = words(text)
         self.stems = list(map(stem, self.words))
         self.content = list(filterfalse(wording.empty.__contains__, self.stems))
-        self.numbers = [
-            each for each in numbers_in(text, self.stems) if each.kind not in ("marker", "citation")
-        ]
-        self.numerals = _numerals(self.numbers, self.content) if self.numbers else set()
+        self.numbers = numbers_in(text, self.stems)
+        self.numerals = _numerals(text, self.numbers) if self.numbers else set()
 
     def written(self, wanted: set[str]) -> list[str]:
         """The words that have these stems, as the response wrote them."""
         return list(
-            dict.fromkeys(word for word, key in zip(self.words, self.stems, strict=True) if key in wanted)
+            dict.fromkeys([word for word, key in zip(self.words, self.stems, strict=True) if key in wanted])
         )
 
+    def phrase(self, wanted: set[str]) -> str:
+        """The stretch of the text from the first of these stems to where all have been seen."""
+        found = [word for word in word_pattern(self.text).finditer(self.text) if stem(word[0]) in wanted]
+        firsts = {stem(word[0]): word.end() for word in reversed(found)}
+        return self.text[found[0].start() : max(firsts.values())] if found else self.text
 
-def _numerals(numbers: list[Number], content: list[str]) -> set[str]:
-    """The stems that spell numbers and their units. They are checked as numbers, and not as words."""
-    units = {number.unit for number in numbers if number.unit}
-    spelling = {word for number in numbers if number.kind != "name" for word in stems(number.text)}
-    return spelling.union(
-        word for word in content if word[0].isdigit() or (units and unit_named(word) in units)
-    )
+
+def _numerals(text: str, numbers: list[Number]) -> set[str]:
+    found: set[str] = set()
+    for number in numbers:
+        found.update(word for word in stems(number.text) if number.kind != "name" or word[0].isdigit())
+        if number.unit or number.kind == "ordinal":
+            around = words(text[max(number.start - 4, 0) : number.end + 24])
+            found.update(
+                stem(word)
+                for word in around
+                if word[0].isdigit() or (number.unit and unit_named(word) == number.unit)
+            )
+    return found
 
 
 def read_response(response: str, query: str, wording: Wording) -> tuple[list[Statement], bool]:
     """The statements of a response, and whether any part of it declines to answer."""
-    statements, declines = [], False
+    parts, declines = [], False
     for span in sentence_spans(response):
         whole = _statement(response, span, wording)
-        halves = _halves(response, whole, wording) if _declines(whole, wording) else [whole]
-        for part in halves:
-            if _declines(part, wording) and not _adds_a_number(part, query):
+        if not _declines(whole, wording):
+            parts.append(whole)
+            continue
+        for part in _split_around_refusal(response, whole, wording):
+            if _declines(part, wording) and all(each.text in query for each in part.numbers if each.unit):
                 declines = True
-            elif _claims_something(part, wording):
-                statements.append(part)
-    if not declines and (answer := _outright_answer(response, query, statements, wording)):
-        statements = [answer]
-    return statements, declines
+            else:
+                parts.append(part)
+    statements = [part for part in parts if _claims_something(part, response, wording)]
+    if declines:
+        return statements, True
+    if answer := _outright_answer(response, query, statements, wording):
+        return [answer], False
+    # With nothing else in it, a response is judged by its questions and pleasantries.
+    return statements or [part for part in parts if part.stems], False
 
 
 def _statement(response: str, span: Span, wording: Wording) -> Statement:
-    mark = _LIST_MARK.match(response, *span)
-    start = mark.end() if mark and mark.end() < span[1] else span[0]
-    if response[start - 1 : start] == "-" and start > span[0]:
-        start -= 1  # a minus sign
-    text = unicodedata.normalize("NFC", response[start : span[1]]).replace("**", "")
+    start, end = span
+    if (mark := _LIST_MARK.match(response, start, end)) and (
+        mark.end() < end or end - start < len(response) / 2
+    ):
+        start = mark.end()
+    text = unicodedata.normalize("NFC", response[start:end]).replace("**", "")
     if _DIGIT.search(text):
         text = _CITATION.sub("", text)
     if (opening := _OUTRIGHT.match(text)) and stem(opening[1]) in wording.no:
         text = text[opening.end() :]  # this "no" answers the question, and denies nothing that follows
-    return Statement((start, span[1]), text, wording)
+    return Statement((start, end), text, wording)
 
 
 def _declines(statement: Statement, wording: Wording) -> bool:
-    used = statement.stems
-    if wording.grammar.negation.isdisjoint(used):
-        return not wording.unknown.isdisjoint(used) and (
-            len(statement.content) <= 3 or not wording.source.isdisjoint(used)
+    if wording.doubting.isdisjoint(statement.stems):
+        return False
+    return bool(_refusal(statement.text, wording))
+
+
+def _refusal(text: str, wording: Wording) -> re.Match[str] | None:
+    return wording.declining.search(text.replace("İ", "I").lower().replace("’", "'"))  # each keeps the length
+
+
+def _split_around_refusal(response: str, whole: Statement, wording: Wording) -> list[Statement]:
+    """Part "it is red, though the text does not say so" into what it claims and what it declines."""
+    cuts = {
+        whole.start,
+        whole.end,
+        *(turn.end() for turn in _TURN.finditer(response, whole.start, whole.end)),
+    }
+    for word in word_pattern(response).finditer(response, whole.start, whole.end):
+        if stem(word[0]) in wording.grammar.contrast or stem(word[0]) in wording.guessing:
+            cuts.add(word.start())
+    if refusal := _refusal(response[whole.start : whole.end], wording):
+        at = whole.start + refusal.start()
+        comma = max(
+            (comma.end() for comma in _COMMA.finditer(response, whole.start, at)), default=whole.start
         )
-    if not wording.unstated.isdisjoint(used):
-        return True
-    return not wording.telling.isdisjoint(used) and (
-        not wording.source.isdisjoint(used) or wording.telling.issuperset(statement.content)
-    )
+        # In "size, colour and weight are not stated" the words before the comma are declined too.
+        ends_list = not wording.grammar.joining.isdisjoint(stems(response[comma:at])[:1])
+        if not (ends_list and stems(refusal[0])[0] in wording.grammar.negation):
+            cuts.add(comma)
+    return [_statement(response, span, wording) for span in pairwise(sorted(cuts))]
 
 
-def _halves(response: str, statement: Statement, wording: Wording) -> Iterator[Statement]:
-    """Cut "it does not say, but it is probably red" where it turns."""
-    start, end = statement.start, statement.end
-    turns = [
-        word.start()
-        for word in word_pattern(response).finditer(response, start, end)
-        if stem(word[0]) in wording.grammar.contrast
-    ]
-    turns += [pause.end() for pause in _PAUSE.finditer(response, start, end)]
-    for turn in sorted({*turns, end} - {start}):
-        yield _statement(response, (start, turn), wording)
-        start = turn
-
-
-def _adds_a_number(statement: Statement, query: str) -> bool:
-    return any(number.text not in query for number in statement.numbers if number.unit)
-
-
-def _claims_something(statement: Statement, wording: Wording) -> bool:
+def _claims_something(statement: Statement, response: str, wording: Wording) -> bool:
     if statement.numbers:
         return True
-    if statement.text.rstrip("*_ ").endswith(("?", "？", ":", "：")):
+    if statement.text.rstrip("*_ ").endswith(_ASKS_OR_LEADS_IN):
+        return any(word.istitle() and stem(word) in statement.content for word in statement.words[1:])
+    if (
+        _TABLE_RULE.match(response, statement.end)
+        or "#" in response[max(statement.start - 2, 0) : statement.start]
+    ):
         return False
     polite = sum(map(wording.courtesy.__contains__, statement.content))
-    other = len(statement.content) - polite
-    return other > 1 or (other == 1 and polite < 3)
+    return len(statement.content) - polite > polite // 2
 
 
 def _outright_answer(
@@ -135,6 +165,6 @@ def _outright_answer(
     word = stem(opening[1])
     if (word not in wording.yes and word not in wording.no) or wording.empty.issuperset(stems(query)):
         return None
-    answer = Statement((opening.start(1), len(response.rstrip())), query, wording)
+    answer = Statement((opening.start(1), len(response.rstrip())), query[-LONGEST_QUESTION:], wording)
     answer.denies = word in wording.no
     return answer

@@ -1,5 +1,6 @@
 """The words that frame, hedge or decline an answer, in each language that the gate knows."""
 
+import re
 import tomllib
 from dataclasses import dataclass, fields
 from functools import cache
@@ -9,6 +10,7 @@ from truemark.text.grammar import UNKNOWN, Grammar, grammars
 from truemark.text.words import stems
 
 DATA = Path(__file__).parent / "data"
+_NEVER = "(?!)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,21 +18,21 @@ class Wording:
     """Sets of stems, described in `data/wording.toml`. `empty` words need no support from the context."""
 
     grammar: Grammar
+    declining: re.Pattern[str]
     empty: frozenset[str]
     framing: frozenset[str]
     courtesy: frozenset[str]
-    source: frozenset[str]
-    telling: frozenset[str]
-    unstated: frozenset[str]
-    unknown: frozenset[str]
+    doubting: frozenset[str]
+    guessing: frozenset[str]
     vague: frozenset[str]
     asking: frozenset[str]
     overview: frozenset[str]
     roughly: frozenset[str]
+    reckoning: frozenset[str]
+    denying: frozenset[str]
+    supposing: frozenset[str]
     yes: frozenset[str]
     no: frozenset[str]
-    denying: frozenset[str]
-    reckoning: frozenset[str]
 
 
 @cache
@@ -42,5 +44,7 @@ def _tables() -> dict[str, dict[str, str]]:
 def wording_of(language: str) -> Wording:
     table = _tables().get(language, {})
     grammar = grammars().get(language, UNKNOWN)
-    kinds = {kind.name: frozenset(stems(table.get(kind.name, ""))) for kind in fields(Wording)[2:]}
-    return Wording(grammar, grammar.function | kinds["framing"], **kinds)
+    kinds = {kind.name: frozenset(stems(table.get(kind.name, ""))) for kind in fields(Wording)[3:]}
+    kinds["doubting"] |= grammar.negation
+    declining = "|".join(table.get("declining", _NEVER).strip().splitlines())
+    return Wording(grammar, re.compile(declining), grammar.function | kinds["framing"], **kinds)

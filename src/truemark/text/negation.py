@@ -25,7 +25,7 @@ def clauses(sentence: str, grammar: Grammar) -> list[Clause]:
     found: list[Clause] = []
     for piece in pieces:
         denied, reaches_back = _denied(piece, grammar)
-        if reaches_back and piece[0] in grammar.joining and len(found) > 1:
+        if reaches_back and piece[0] in grammar.joining:
             _deny_list_before(found, grammar)
         elif not denied and found and found[-1].denied and _continues_list(piece, found[-1], grammar):
             denied = _content(piece, grammar)
@@ -56,24 +56,28 @@ def _denied(piece: list[str], grammar: Grammar) -> tuple[list[str], bool]:
     if not grammar.stressing.isdisjoint(piece[at + 1 : at + 2]):
         return [], False
     after = _content(piece[at + 1 :], grammar)
+    if piece[at] == "non" and grammar.language == "en":
+        return after[:1], False
     if after and after[0] not in grammar.granting:
         return after, False
     return after + _content(piece[:at], grammar)[::-1], True
 
 
-def _is_list_item(piece: list[str], grammar: Grammar) -> bool:
-    return len(piece) <= LONGEST_LIST_ITEM and grammar.contrast.isdisjoint(piece)
-
-
 def _continues_list(piece: list[str], before: Clause, grammar: Grammar) -> bool:
     """A list goes on from its last item, and its items are bare: they have no verb such as "is" or "has"."""
+    if not grammar.granting.isdisjoint(piece):
+        return False
     bare = len(piece) - len(_content(piece, grammar)) <= 1 + (len(piece) > 2 and piece[0] in grammar.joining)
     numbered = any(word[0].isdigit() for word in piece)
-    return bare and not numbered and _is_list_item(piece, grammar) and before.stems[-1] == before.denied[-1]
+    short = len(piece) <= LONGEST_LIST_ITEM and grammar.contrast.isdisjoint(piece)
+    return bare and short and not numbered and before.stems[-1] == before.denied[-1]
 
 
 def _deny_list_before(found: list[Clause], grammar: Grammar) -> None:
     for at in reversed(range(len(found))):
-        if not _is_list_item(found[at].stems, grammar):
+        item = found[at].stems
+        if len(item) > LONGEST_LIST_ITEM or not grammar.function.isdisjoint(item[1:]):
             return
-        found[at] = Clause(found[at].stems, _content(found[at].stems, grammar))
+        found[at] = Clause(item, _content(item, grammar))
+        if item[0] in grammar.contrast:
+            return

@@ -1,6 +1,7 @@
 """Split text into sentences and clauses, in any script. A list item or a table row is a sentence."""
 
 import re
+from itertools import groupby
 
 Span = tuple[int, int]
 
@@ -8,7 +9,9 @@ _ABBREVIATIONS = (
     "Mr Ms Dr St Jr Sr Mt Lt vs No Nr Rd Co TP Tp Mrs Sra Ave Gen Gov Sen Rep Rev Sgt Col Inc Ltd Fig "
     "Jan Feb Aug Sep Oct Nov Dec Sept Prof Capt Blvd ca bzw approx ул вул им ім св пр буд просп проф"
 )
-_NOT_ABBREVIATED = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS.split())
+_NOT_ABBREVIATED = "".join(  # a look-behind has one length
+    rf"(?<!\b(?:{'|'.join(alike)})\.)" for _, alike in groupby(sorted(_ABBREVIATIONS.split(), key=len), len)
+)
 _CLOSERS = r"""["'”’»)\]*]*(?:[ ]?\[\d{1,3}\])*"""
 _LOWER = "a-zß-ÿа-яіїєґ"
 

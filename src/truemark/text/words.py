@@ -1,9 +1,10 @@
 """Words and their stems, in any script, with no need to know the language."""
 
 import re
+import sys
 import threading
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable, Iterable
 
 import Stemmer
 
@@ -26,6 +27,9 @@ _ANY_WORD = re.compile(
     | {_LETTER}+(?:['’ʼ]{_LETTER}+)?""",
     re.VERBOSE,
 )
+_TYPOGRAPHIC = "“”‘–—…•°£€\u00a0"
+_BLANKS = bytes(code if chr(code).isalnum() or chr(code) == "'" else ord(" ") for code in range(256))
+_QUOTATION_MARK = re.compile(r"'(?:(?<![A-Za-z0-9]')|(?![A-Za-z]))")
 _HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 
 _ELIDED = re.compile(r"^(?:[cdjlmst]|qu|dell|all|nell)'(?=...)")
@@ -53,7 +57,28 @@ def word_pattern(text: str) -> re.Pattern[str]:
 
 
 def words(text: str) -> list[str]:
-    return word_pattern(text).findall(text)
+    spaced = _only_words(text)
+    return word_pattern(text).findall(text) if spaced is None else spaced.split()
+
+
+def stems_by_span(text: str, spans: Iterable[tuple[int, int]]) -> list[list[str]]:
+    """The stems of each stretch of a text."""
+    if (spaced := _only_words(text)) is not None:
+        return [list(map(stem, spaced[start:end].split())) for start, end in spans]
+    find_words = word_pattern(text).findall
+    return [list(map(stem, find_words(text, start, end))) for start, end in spans]
+
+
+def _only_words(text: str) -> str | None:
+    """English text with all but its words blanked, which splits thrice as fast as a pattern. None for other text."""
+    if not text.isascii():
+        for mark in _TYPOGRAPHIC:
+            text = text.replace(mark, " ")
+        text = text.replace("’", "'")
+        if not text.isascii():
+            return None
+    spaced = text.encode().translate(_BLANKS).decode()
+    return _QUOTATION_MARK.sub(" ", spaced) if "'" in spaced else spaced
 
 
 def stems(text: str) -> list[str]:
@@ -61,17 +86,31 @@ def stems(text: str) -> list[str]:
     return list(map(stem, words(text)))
 
 
-@lru_cache(MOST_CACHED_STEMS)
-def stem(word: str) -> str:
-    """A lower-case key that the forms of a word share. Accents are kept: `bán` is not `bàn`."""
+class _Stems(dict[str, str]):
+    """A cache that is read at the speed of a dictionary, and starts afresh when it is full."""
+
+    def __missing__(self, word: str) -> str:
+        if len(word) > LONGEST_STEMMED_WORD:
+            return word.lower()
+        if len(self) >= MOST_CACHED_STEMS:
+            self.clear()
+        self[word] = found = sys.intern(_stem(word))
+        return found
+
+
+stem: Callable[[str], str] = _Stems().__getitem__
+"""A lower-case key that the forms of a word share. Accents are kept: `bán` is not `bàn`."""
+
+
+def _stem(word: str) -> str:
     word = word.lower()
     if not word.isascii():
-        word = _one_spelling(word)
+        word = _one_spelling(word).strip() or word
     if "'" in word:
         if word.endswith("n't") or word.startswith("n'"):
             return "not"
         word = _ELIDED.sub("", word)
-    if not 2 < len(word) <= LONGEST_STEMMED_WORD:
+    if len(word) <= 2:
         return word
     script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
     if script == "CYRILLIC":

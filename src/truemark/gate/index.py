@@ -1,0 +1,85 @@
+"""The context, seen through the words that the response and the query use."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain, filterfalse, pairwise
+from operator import itemgetter
+
+from truemark.gate.calendar import calendar_of
+from truemark.gate.context import Context
+from truemark.gate.lexicon import lexicon_of
+from truemark.gate.wording import Wording
+from truemark.text.negation import Clause, clauses
+from truemark.text.words import stem, words
+
+# Stems that agree this far are taken for forms of one word, which serves languages with no stemmer here.
+SHARED_START = 5
+
+start_of = itemgetter(slice(SHARED_START))
+
+
+class Index:
+    """`hits[n]` are the used words that sentence `n` has. `pairs` are the context's neighbouring content words."""
+
+    def __init__(self, context: Context, wording: Wording, query: list[str], used: Iterable[str]) -> None:
+        self.context = context
+        self.wording = wording
+        self.grammar = wording.grammar
+        self.lexicon = lexicon_of(self.grammar.language)
+        self.calendar = calendar_of(self.grammar.language)
+        self.query = query
+        self.asked = set(query) - wording.empty
+        self.hits = list(map(self.asked.union(used).intersection, context.stems))
+        self.pairs = set(
+            pairwise(filterfalse(wording.empty.__contains__, chain.from_iterable(context.stems)))
+        )
+        self.starts = set(map(start_of, context.vocabulary))
+        self._clauses: dict[int, list[Clause]] = {}
+
+    @cached_property
+    def days(self) -> dict[int, set[int]]:
+        """The days of the week that each sentence speaks of, for the sentences that name any."""
+        names = self.calendar.days.keys() & self.context.vocabulary
+        lines = [line for line, stems in enumerate(self.context.stems) if not names.isdisjoint(stems)]
+        return {line: self.calendar.days_in(self.context.sentence(line)) for line in lines}
+
+    def overlaps(self, terms: set[str]) -> list[int]:
+        """How many of the terms each sentence has."""
+        return list(map(len, map(terms.intersection, self.hits)))
+
+    def best(self, overlaps: list[int]) -> int | None:
+        """The sentence with most of the terms. Of equals, the one closest to the query, then the shortest."""
+        most = max(overlaps, default=0)
+        if not most:
+            return None
+        if overlaps.count(most) == 1:
+            return overlaps.index(most)
+        hits, stems = self.hits, self.context.stems
+        tied = [line for line, overlap in enumerate(overlaps) if overlap == most]
+        return min([(-len(hits[line] & self.asked), len(stems[line]), line) for line in tied])[-1]
+
+    def clauses(self, line: int) -> list[Clause]:
+        if line not in self._clauses:
+            self._clauses[line] = clauses(self.context.sentence(line), self.grammar)
+        return self._clauses[line]
+
+    def names_in(self, line: int) -> set[str]:
+        return self.names_among(words(self.context.sentence(line)))
+
+    def names_among(self, written: list[str]) -> set[str]:
+        """The stems of the capitalised words. The first word counts only if it is no common English word."""
+        if not written:
+            return set()
+        names = {stem(word) for word in filterfalse(str.islower, written[1:]) if word[0].isupper()}
+        common = self.lexicon.weights
+        if common and stem(written[0]) not in common and written[0][0].isupper():
+            names.add(stem(written[0]))
+        return names - self.wording.empty
+
+    def has_form_of(self, word: str) -> bool:
+        """Whether the context has a word that differs from this one only in its ending."""
+        if len(word) < SHARED_START - 1 or (word.isascii() and not word.isalpha()):
+            return False
+        if word[:SHARED_START] in self.starts:
+            return True
+        return not self.lexicon.weights and len(word) >= SHARED_START and word[:-1] in self.context.vocabulary

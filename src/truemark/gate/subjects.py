@@ -1,0 +1,104 @@
+"""What a number is said of, and so whether the context gives it to something else."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import NamedTuple
+
+from truemark.gate.alignment import Alignment
+from truemark.gate.conflict import Conflict
+from truemark.gate.equality import is_year
+from truemark.gate.index import Index
+from truemark.text.numbers import Number
+from truemark.text.sentences import split_at_pauses
+from truemark.text.words import stems
+
+# How strongly a word is tied to a number: in its clause, in its sentence, or in the sentence before.
+IN_CLAUSE, IN_SENTENCE, JUST_BEFORE = 2.0, 1.0, 0.6
+
+
+class Mention(NamedTuple):
+    """A number in one sentence of the context."""
+
+    line: int
+    number: Number
+
+
+def clause_around(number: Number, text: str, index: Index) -> set[str]:
+    """The content stems of the clause that the number stands in, without its own."""
+    before = stems(split_at_pauses(text[: number.start].replace(":", " ").rstrip(" (—–-$"))[-1])
+    after = stems(split_at_pauses(text[number.end :])[0])
+
+    def goes_on(word: str) -> bool:
+        return word not in index.grammar.joining and word not in index.grammar.contrast
+
+    return {*takewhile(goes_on, reversed(before)), *takewhile(goes_on, after)} - index.wording.empty
+
+
+def subject_of(number: Number, aligned: Alignment) -> set[str]:
+    """The words that the statement ties to its number. A bare amount is said of what was asked about."""
+    subject = clause_around(number, aligned.statement.text, aligned.index)
+    return subject | aligned.index.asked if len(aligned.words) <= 1 else subject
+
+
+def misplaced(
+    number: Number, aligned: Alignment, holders: list[Mention], rivals: Iterable[Mention]
+) -> Conflict | None:
+    """A conflict if a rival number fits the statement's subject better than every place that has its own."""
+    index = aligned.index
+    terms = (
+        aligned.terms | index.asked if len(aligned.words) <= 1 else aligned.terms
+    ) - aligned.statement.numerals
+    held = index.hits[holders[0].line] & terms
+    rivals = [
+        rival
+        for rival in rivals
+        if rival.line == holders[0].line or len(index.hits[rival.line] & terms) >= len(held)
+    ]
+    if not rivals:
+        return None
+    subject = subject_of(number, aligned)
+    places = [_Place.of(holder, subject, terms, index) for holder in holders]
+    rival = max(
+        (_Place.of(each, subject, terms, index) for each in rivals),
+        key=lambda place: sum(place.ties.values()),
+    )
+    if not all(rival.gain_over(place) - place.gain_over(rival) >= 1 for place in places):
+        return None
+    fits = sum(rival.ties[word] > 0 for word in subject) >= len(subject) * 0.6
+    is_measure = bool(number.unit) or number.kind == "time" or is_year(number) or len(aligned.words) <= 4
+    clear = fits and is_measure and all(_is_about_another(place, rival, aligned) for place in places)
+    return Conflict("moved_number", number.text, rival.line, clear)
+
+
+class _Place(NamedTuple):
+    """Where the context has a number: its clause, and how strongly each word of the statement is tied to it."""
+
+    line: int
+    clause: set[str]
+    ties: dict[str, float]
+
+    @classmethod
+    def of(cls, mention: Mention, subject: set[str], terms: set[str], index: Index) -> "_Place":
+        line, number = mention
+        clause = clause_around(number, index.context.sentence(line), index)
+        ties = dict.fromkeys(sorted(subject | terms), 0.0)
+        ties.update(dict.fromkeys(subject & index.hits[line - 1] if line else (), JUST_BEFORE))
+        ties.update(dict.fromkeys((subject | terms) & index.hits[line], IN_SENTENCE))
+        ties.update(dict.fromkeys(subject & clause, IN_CLAUSE))
+        return cls(line, clause, ties)
+
+    def gain_over(self, other: "_Place") -> float:
+        return sum(max(tie - other.ties[word], 0) for word, tie in self.ties.items())
+
+
+def _is_about_another(holder: _Place, rival: _Place, aligned: Alignment) -> bool:
+    """Whether the number's own place names something else, and nothing in the statement points there."""
+    others = holder.clause - rival.clause - aligned.terms
+    if holder.line == rival.line:
+        return bool(others) and not holder.gain_over(rival) and len(rival.clause - aligned.terms) <= 1
+    named_elsewhere = any(
+        rival.ties.get(name, 0) >= IN_SENTENCE > holder.ties.get(name, 0) for name in aligned.names
+    )
+    if named_elsewhere and others & aligned.index.names_in(holder.line):
+        return holder.gain_over(rival) < rival.gain_over(holder) / 2 + IN_SENTENCE
+    return not holder.gain_over(rival) and aligned.overlaps[rival.line] + 1 >= len(aligned.matched)
