@@ -23,7 +23,7 @@ from truemark import Gate
 
 ROUNDS = 10
 CONNECTIONS = 16
-MOST_IN_PROCESS_PER_ROUND = 2000
+SAMPLED_IN_PROCESS = 3  # every third row
 
 
 async def send(url: str, bodies: list[bytes], statuses: Counter[int]) -> None:
@@ -47,7 +47,7 @@ def main(folder: Path, requests: int) -> None:
     rows, gate, me = rows_with_new_contexts(folder), Gate(), psutil.Process()
     served = list(islice(cycle(rows), requests // ROUNDS))
     bodies = [json.dumps(row).encode() for row in served]
-    checked = served[: max(len(rows), MOST_IN_PROCESS_PER_ROUND)]
+    checked = served[::SAMPLED_IN_PROCESS]
     inside, over_http, statuses, megabytes = Counter(), Counter(), Counter(), []
     with listening("serve") as (pid, url):
         worker = psutil.Process(pid)

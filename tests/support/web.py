@@ -109,7 +109,8 @@ def command(*arguments, **options):
     with start(*arguments, "--port", 0, **options) as process:
         try:
             line = process.stderr.readline()
-            assert (url := re.search(r"http://[\d.:]+", line)), line + process.stderr.read()
+            url = re.search(r"http://[\d.:]+", line)
+            assert url, line + process.stderr.read()
             yield process, Client(url[0])
         finally:
             process.terminate()

@@ -53,15 +53,24 @@ def test_from_the_runs_to_a_failed_reply_and_on_through_labels_by_keyboard(page,
     press(page, "Enter", arriving_at="first on a")
     page.keyboard.type("nwords, not keys\nw")
     press(page, "j", arriving_at="last on a")
-    page.keyboard.press("r")
+    page.keyboard.type("rnadded later\n")
     expect(page.get_by_text("labelled: should fail")).to_be_visible()
-    page.keyboard.type("nadded later\n")
-    page.wait_for_selector("input[value='added later']")
+    press(page, "k", arriving_at="labelled: should pass")
     assert store.labels.of(run) == [
         Label("first", "a", 0, "tone", True, "words, not keys"),
         Label("last", "a", 0, "tone", False, "added later"),
     ]
     assert [stored.state for stored in store.trials.read(run)] == list(states.values())
+
+
+def test_a_label_that_was_not_saved_says_so(browser, store):
+    stored_run(store, [planned("q1"), planned("q2")], [trial("q1", "failed"), trial("q2", "failed")])
+    with browser.new_page() as page:
+        with viewer(store) as client:
+            page.goto(f"{client.url}/runs/one/read")
+        page.keyboard.type("wj")
+        expect(page.locator("output")).to_contain_text("Not saved")
+        assert "case=q1" in page.url
 
 
 def test_search_and_filters_stay_in_the_address(page, store):

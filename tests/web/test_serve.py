@@ -102,7 +102,7 @@ def test_a_huge_request_does_not_stall_the_others():
 def test_waiting_for_a_judge_does_not_stall_the_others():
     Path("policy.yaml").write_text(
         "version: 1\nrules:\n"
-        "  - {when: attribution < 0.5, decision: REVIEW, failure_type: uncertain, next_action: human_review}\n"
+        "  - {when: wrong_number, decision: REVIEW, failure_type: uncertain, next_action: human_review}\n"
         "  - {decision: ACCEPT, failure_type: none, next_action: serve}\n"
     )
     released = threading.Event()

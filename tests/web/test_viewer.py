@@ -6,10 +6,12 @@ from pathlib import Path
 from textwrap import indent
 
 import pytest
+from click.testing import CliRunner
 from support.cli import write_suite
 from support.web import ANSWER, INVENTED, planned, stored_run, trial, viewer
 
 import truemark
+from truemark.cli.commands.calibrate import calibrate
 from truemark.gate import Gate
 from truemark.report.html import run_page
 from truemark.store.queue import Queue, QueueItem
@@ -154,6 +156,23 @@ def test_guard_hands_over_to_the_queue_where_human_review_comes_first(store):
     assert actions == ["human_review", "retrieve_more", "regenerate_grounded", "serve"]
 
 
+def test_calibrate_reads_the_labelled_queue(store):
+    queue = Queue(store.database)
+    answers = [
+        answer | {"context": [answer["context"], {"shop": n}]}
+        for n in range(40)
+        for answer in (ANSWER, INVENTED)
+    ]
+    queue.add(
+        QueueItem(**answer, verdict=Gate().check(**answer).to_dict(), hallucinated="36" in answer["response"])
+        for answer in answers
+    )
+    with viewer(store) as client:
+        Path("labelled.jsonl").write_bytes(client.get("/queue/labelled.jsonl").body)
+    done = CliRunner().invoke(calibrate, ["labelled.jsonl"])
+    assert "80 labelled answers, 40 of them hallucinated" in done.output
+
+
 def test_pruning_the_queue_spares_recent_and_labelled_items(store):
     queue, now = Queue(store.database), datetime.now(UTC)
     verdict = Gate().check(**ANSWER).to_dict()
@@ -163,10 +182,22 @@ def test_pruning_the_queue_spares_recent_and_labelled_items(store):
     assert [queue.get(number) is not None for number in (1, 2, 3)] == [True, False, True]
 
 
-def test_the_audit_follows_the_labels(store):
-    stored_run(store, [planned(f"q{n}") for n in range(20)], [trial(f"q{n}", "failed") for n in range(20)])
+def test_a_translation_runs_mean_is_shown_with_what_scored_it(store):
+    summary = truemark.run(Path(truemark.__file__).parent / "examples" / "translation")
+    mean = round(summary.targets[0].translation.mean, 1)
     with viewer(store) as client:
-        assert "'tone'" in client.get("/runs/one").words.partition("Audit")[2]
+        assert f"{mean} of 100 by chrF" in client.get("/").words
+        assert re.search(f"{mean} of 100 .* scored by chrF", client.get(f"/runs/{summary.run}").words)
+        assert (
+            "<audio" in client.get(client.get(f"/runs/{summary.run}/read?q=voice").headers["Location"]).text
+        )
+
+
+def test_the_audit_shows_its_findings_and_follows_the_labels(store):
+    trials = [trial("q1", "failed", target=target) for target in "ab"]
+    stored_run(store, [planned("q1")], trials, targets="ab")
+    with viewer(store) as client:
+        assert "Every target fails 1 of" in client.get("/runs/one").words
         client.submit("/runs/one/labels?case=q1&on=a&of=tone", "answer=true")
         assert "Wrong failures tone 0 of 1 0 1" in client.get("/runs/one").words
 

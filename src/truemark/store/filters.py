@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import orjson
@@ -117,10 +118,14 @@ class Conditions:
 
     def _holds(self, column: ColumnElement[Any], word: str) -> Condition:
         text = type_coerce(column, Prose)
-        holds = text.contains if self._like_ignores_case else text.icontains
-        # Databases may ignore the case of ASCII letters only, so other words are sought as they are written.
-        spellings = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
-        return or_(*(holds(spelling, autoescape=True) for spelling in sorted(spellings)))
+        holds = partial(text.contains if self._like_ignores_case else text.icontains, autoescape=True)
+        if word.isascii():
+            return holds(word)
+        # Databases may ignore the case of ASCII letters only, so other words are sought in each usual
+        # spelling. Two of those end alike, and one pass over the text rules out both.
+        lower, capitalized = word.lower(), word.capitalize()
+        others = sorted({word, word.upper()} - {lower, capitalized})
+        return or_(holds(lower[1:]) & (holds(lower) | holds(capitalized)), *map(holds, others))
 
 
 def _lists(column: ColumnElement[Any], name: str) -> Condition:

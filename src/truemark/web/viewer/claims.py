@@ -9,6 +9,8 @@ from truemark.errors import InputError
 from truemark.gate import context_text
 
 MOST_CLAIMS = 100
+# Whoever judges a claim may need all of the context, so far more of it is shown than of other texts.
+LONGEST_CONTEXT = 200_000
 _TONES = ((0.7, "good"), (0.4, "warn"), (0.0, "bad"))
 
 
@@ -50,7 +52,7 @@ def grounding(verdict: Mapping[str, Any], response: str, context: object, longes
     source = _source(context, [span for _, span, _ in evidence])
     return Grounding(
         _marked(response, ((n, claim, claim["tone"]) for n, claim in claims.items()), longest),
-        _marked(source, evidence, longest) if source else None,
+        _marked(source, evidence, LONGEST_CONTEXT) if source else None,
         claims,
         len(weakest) - len(claims),
     )

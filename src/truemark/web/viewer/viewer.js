@@ -1,72 +1,86 @@
 // Keys, labels saved in place, and pages that keep themselves current. Every page also works without this.
 
 const REFRESH_MILLISECONDS = 2000;
-const parser = new DOMParser();
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-// Lets a save finish before the keys pressed after it take effect.
-let saving = Promise.resolve();
+// Labels are saved in turn. This settles when the last one is, to whether that went well.
+let saved = Promise.resolve(true);
 
 async function mainOf(response) {
-  return parser.parseFromString(await response.text(), "text/html").querySelector("main");
-}
-
-function currentLabel() {
-  return document.activeElement.closest("form.label") ?? document.querySelector("form.label");
+  return new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
 }
 
 function moveFocus(step) {
-  const stops = all("[data-stop]");
+  const stops = [...document.querySelectorAll("[data-stop]")];
   const next = stops.indexOf(document.activeElement) + step;
   stops[Math.max(0, Math.min(next, stops.length - 1))]?.focus();
 }
 
+// A label that was not saved holds the reader back once, so that the message is seen.
+async function follow(link) {
+  if (await saved) link.click();
+  else saved = Promise.resolve(true);
+}
+
 function press(key) {
   const selector = `[data-key="${CSS.escape(key)}"]`;
-  const control = currentLabel()?.querySelector(selector) ?? document.querySelector(`${selector}:not(.label *)`);
-  if (control?.matches("a, button")) control.click();
+  const label = document.activeElement.closest(".label") ?? document.querySelector(".label");
+  const control = label?.querySelector(selector) ?? document.querySelector(`${selector}:not(.label *)`);
+  if (control?.matches("a")) follow(control);
+  else if (control?.matches("button")) control.click();
   else if (control) control.focus();
   else if (key === "j" || key === "k") moveFocus(key === "j" ? 1 : -1);
 }
 
 document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target.matches("input, select, audio")) {
-    const label = event.target.closest("form.label");
-    if (event.key === "Escape") label ? label.focus() : event.target.blur();
-    // Enter saves the note of a label that exists. Otherwise the note waits for the label's key.
-    if (event.key === "Enter" && label?.querySelector(".again").disabled) label.focus();
-  } else if (/^[a-z0-9/[\]]$/.test(event.key)) {
+  if (target.matches(".label input") && (key === "Enter" || key === "Escape")) {
     event.preventDefault();
-    saving.then(() => press(event.key));
+    target.form.focus();
+  } else if (target.matches("input, select")) {
+    if (key === "Escape") target.blur();
+  } else if (/^[a-z0-9/[\]]$/.test(key)) {
+    event.preventDefault();
+    press(key);
   }
 });
 
-async function save(form, answer) {
-  const body = new URLSearchParams(new FormData(form, answer));
-  const response = await fetch(form.action, { method: "POST", body });
-  const main = await mainOf(response);
-  if (!response.ok) throw new Error(main.querySelector("p").textContent);
-  const saved = main.querySelector(`#${form.id}`);
-  form.replaceWith(saved);
-  saved.focus({ preventScroll: true });
+async function save(form, body) {
+  const output = form.querySelector("output");
+  try {
+    const response = await fetch(form.action, { method: "POST", body });
+    const main = await mainOf(response);
+    if (!response.ok) throw new Error(main.querySelector("p").textContent);
+    form.querySelector("header").replaceWith(main.querySelector(`#${form.id} header`));
+    for (const button of form.querySelectorAll("[aria-pressed]")) {
+      button.ariaPressed = button.value === body.get("answer");
+    }
+    output.textContent = "";
+    return true;
+  } catch (error) {
+    output.textContent = `Not saved: ${error.message}`;
+    return false;
+  }
 }
 
 document.addEventListener("submit", (event) => {
-  const form = event.target;
-  if (!form.matches("form.label")) return;
+  const { target: form, submitter } = event;
+  if (!form.matches(".label")) return;
   event.preventDefault();
-  saving = save(form, event.submitter).catch((error) => {
-    form.querySelector("output").textContent = `Not saved: ${error.message}`;
-  });
+  const body = new URLSearchParams(new FormData(form, submitter));
+  Object.assign(form.querySelector(".again"), { value: submitter.value, disabled: false });
+  saved = saved.then(() => save(form, body));
 });
 
-document.addEventListener("change", (event) => {
-  if (event.target.matches(".filters select")) event.target.form.requestSubmit();
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".filters select")) target.form.requestSubmit();
+  // This saves a note with its label. While there is no label the button is disabled, and the note waits.
+  if (target.matches(".label input")) target.form.querySelector(".again").click();
 });
 
 function isBusy() {
-  return document.hidden || !getSelection().isCollapsed || document.querySelector("main :focus, main :checked:not(option)");
+  const inUse = document.querySelector("main :focus, main input:checked");
+  return document.hidden || !getSelection().isCollapsed || inUse;
 }
 
 async function refresh() {
