@@ -38,8 +38,8 @@ FITTED = {
     "begin": 0.3,
 }
 CASES_WEIGHT = 1.5
-# These sets were built to be half wrong or more, so each has a bias of its own that is not shipped.
-BALANCED = ("summedits", "q2", "begin")
+# These sets were built to be half wrong or more, or have noisy labels. Each has a bias of its own, not shipped.
+OWN_BIAS = ("summedits", "q2", "begin", "expertqa", "refchecker")
 FOLDS = 5
 RIDGE = 0.4
 SPAN_SHARE = 0.4  # of the loss that comes from the labels of single statements, where a set has them
@@ -105,7 +105,7 @@ def fit(examples: Sequence[Example]) -> Model:
     )
     table = np.array(
         [
-            [*row, *(kind in named for kind in kinds), *(each.set == name for name in BALANCED), 1]
+            [*row, *(kind in named for kind in kinds), *(each.set == name for name in OWN_BIAS), 1]
             for each in examples
             for row, named in zip(each.rows, map(conflict_features, each.conflicts), strict=True)
         ]
@@ -129,7 +129,7 @@ def fit(examples: Sequence[Example]) -> Model:
 
     names = [*WORD_FEATURES, *SETTING_FEATURES, *kinds]
     bounds = [(None if name in SETTING_FEATURES else 0, None) for name in names] + [(None, None)] * (
-        len(BALANCED) + 1
+        len(OWN_BIAS) + 1
     )
     found = (
         minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.round(3).tolist()

@@ -1,10 +1,13 @@
 """Match a statement with the sentences of the context that come closest to it."""
 
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
-from truemark.gate.index import Index
+from truemark.gate.index import Index, start_of
 from truemark.gate.statements import Statement
 from truemark.text.negation import Clause, clauses
+
+LARGE_VOCABULARY = 600
+NEIGHBOURS = 2  # sentences on each side of the best one
 
 
 class Alignment:
@@ -21,9 +24,8 @@ class Alignment:
         self.index = index
         self.terms = set(statement.content)
         self.names = index.names_among(statement.words)
-        self.proper_names = (
-            set() if index.grammar.language == "de" else self.names
-        )  # German capitalises all nouns
+        # German capitalises all nouns.
+        self.proper_names = set() if index.grammar.language == "de" else self.names
         self.is_negated = statement.denies or not index.grammar.negation.isdisjoint(statement.stems)
         self.overlaps = index.overlaps(self.terms)
         self.lines: list[int] = []
@@ -33,6 +35,8 @@ class Alignment:
         self._find_evidence()
         self.words = list(filterfalse(statement.numerals.__contains__, statement.content))
         self.absent = set(self.words) - index.context.vocabulary
+        if len(index.context.vocabulary) > LARGE_VOCABULARY:
+            self.absent |= self._strays()
         self.missing: set[str] = set()
         self.echoed: set[str] = set()
         self._sort_absent()
@@ -51,13 +55,33 @@ class Alignment:
         self.covered = self.matched | (rest & index.hits[self.lines[-1]])
         self.evidence_stems = {*index.context.stems[best], *index.context.stems[self.lines[-1]]}
 
+    def _strays(self) -> set[str]:
+        """Words that the context has only in passages about other things. A long text has most words somewhere."""
+        index = self.index
+        strays = set(self.words) - self.matched - self.absent
+        if not strays:
+            return strays
+        best = self.lines[0]
+        lines = [line for line, overlap in enumerate(self.overlaps) if overlap > 2]
+        lines += range(max(best - NEIGHBOURS, 0), min(best + NEIGHBOURS + 1, len(index.hits)))
+        paired = index.pairs.intersection(pairwise(self.statement.content))
+        strays = strays.difference(*paired, *[index.hits[line] for line in lines])
+        self.covered -= strays
+        if self.covered == self.matched:
+            self.lines, self.evidence_stems = [best], set(index.context.stems[best])
+        return strays
+
     def _sort_absent(self) -> None:
         index = self.index
-        for word in filterfalse(index.has_form_of, self.absent):
+        is_large = len(index.context.vocabulary) > LARGE_VOCABULARY
+        starts = set(map(start_of, self.evidence_stems)) if is_large else index.starts
+        for word in self.absent:
+            if index.has_form_of(word, starts):
+                continue
             echoes = index.context.vocabulary.intersection(index.lexicon.related_to(word))
             if self.evidence_stems.isdisjoint(echoes - self.terms):
                 self.missing.add(word)
-                if echoes:
+                if echoes and not is_large:
                     self.echoed.add(word)
 
     def excuse(self, found: set[str]) -> None:

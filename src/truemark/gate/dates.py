@@ -30,7 +30,7 @@ def month_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     if "May" not in statement.words[1:]:
         named.discard("may")
     for word in sorted(named - aligned.matched):
-        stated = {line: _months_in(line, aligned) for line in aligned.closest(3)}
+        stated = {line: _months_in(line, aligned) for line in aligned.closest(3, least=0.5)}
         if any(months[word] in found for found in stated.values()):
             aligned.excuse({word})
         elif others := [line for line in aligned.lines if stated[line] - {months[own] for own in named}]:

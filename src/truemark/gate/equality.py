@@ -16,6 +16,7 @@ _SCALES = (
     {"W": 1, "kW": 1000},
 )
 _SCALE_OF: dict[str | None, dict[str, int]] = {unit: scale for scale in _SCALES for unit in scale}
+_PERIODS = {*_SCALES[0], *_SCALES[1]}
 _LOOSE_UNITS = {None, "piece", "°", "lb"}  # "pounds" may be money
 _LABELS = ("date", "phone", "name", "link")
 _NOT_DIGITS = re.compile(r"\D+")
@@ -42,7 +43,10 @@ def competes(claimed: Number, stated: Number) -> bool:
     """Whether the two could fill the same place in a sentence."""
     if claimed.unit or stated.unit:
         is_bare_price = claimed.is_money and stated.kind == "amount" and not stated.unit
-        return claimed.unit == stated.unit or is_bare_price
+        are_periods = (
+            claimed.unit in _PERIODS and stated.unit in _PERIODS and same(claimed.value, stated.value)
+        )
+        return claimed.unit == stated.unit or is_bare_price or are_periods
     if claimed.kind in ("amount", "date") and stated.kind in ("amount", "date"):
         if is_year(claimed) or is_year(stated):
             return is_year(claimed) == is_year(stated) or (claimed.kind == "date" and len(stated.values) == 3)

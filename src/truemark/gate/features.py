@@ -8,6 +8,8 @@ from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
 from truemark.gate.names import replaces_a_word
 
+LIGHT = 0.3  # the weight of a word such as "get" or "usually", which paraphrases bring in freely
+
 # More of any of these can only lower a statement's support. Counts are logarithms; the rest are from 0 to 1.
 WORD_FEATURES = (
     "missing",  # the weight of the words that the context lacks
@@ -25,7 +27,7 @@ WORD_FEATURES = (
     "response_missing",  # the share of missing words in the whole response
 )
 # These describe the setting, and may weigh either way.
-SETTING_FEATURES = ("statements", "statements_on_data", "length")
+SETTING_FEATURES = ("statements", "statements_on_data")
 
 
 def features(alignments: Sequence[Alignment]) -> list[list[float]]:
@@ -34,10 +36,7 @@ def features(alignments: Sequence[Alignment]) -> list[list[float]]:
     response_missing = missing / (sum([len(aligned.words) for aligned in alignments]) + 1)
     others = log1p(len(alignments) - 1)
     on_data = others if alignments[0].index.context.field_count else 0.0
-    return [
-        [*_word_features(aligned), response_missing, others, on_data, log1p(len(aligned.words))]
-        for aligned in alignments
-    ]
+    return [[*_word_features(aligned), response_missing, others, on_data] for aligned in alignments]
 
 
 def conflict_features(conflicts: Sequence[Conflict]) -> list[str]:
@@ -46,29 +45,34 @@ def conflict_features(conflicts: Sequence[Conflict]) -> list[str]:
 
 
 def _word_features(aligned: Alignment) -> tuple[float, ...]:
-    index, content = aligned.index, aligned.statement.content
-    missing = aligned.missing - index.asked
-    present = aligned.terms - aligned.absent - aligned.statement.numerals
+    index, numerals = aligned.index, aligned.statement.numerals
+    weigh, unlisted = index.lexicon.weights.get, index.lexicon.unlisted_weight
+    unexplained = aligned.missing.difference(index.asked, aligned.echoed, index.grammar.granting)
+    weights = {word: weigh(word, unlisted) for word in unexplained}
+    missing = {word for word, weight in weights.items() if weight > LIGHT}
+    elsewhere = aligned.terms.difference(aligned.matched, aligned.absent, numerals)
     room = len(aligned.terms) + 1
-    pairs = set(pairwise(content))
-    return (
-        *(_missing_features(aligned, missing, room) if missing else (0.0,) * 6),
-        len(pairs - index.pairs) / (len(pairs) + 1),
-        (len(present - aligned.matched) + len(missing)) / room,
-        log1p(len(present - aligned.covered) + len(missing)),
-        log1p(len(aligned.proper_names - aligned.matched)),
-        aligned.is_negated and index.grammar.negation.isdisjoint(aligned.evidence_stems),
-        len(aligned.matched) <= 2 and len(aligned.matched) < len(aligned.terms),
-    )
-
-
-def _missing_features(aligned: Alignment, missing: set[str], room: int) -> tuple[float, ...]:
-    lexicon = aligned.index.lexicon
-    weight = fsum([lexicon.weights.get(word, lexicon.unlisted_weight) for word in missing - aligned.echoed])
-    ending = aligned.words[len(aligned.words) // 2 :]
+    pairs = set(pairwise(aligned.statement.content))
+    new_pairs = pairs - index.pairs
+    weight = fsum(weights.values())
     return (
         log1p(weight),
         weight / room,
+        *(_where_missing(aligned, missing) if missing else (0.0,) * 4),
+        sum(map(numerals.isdisjoint, new_pairs)) / (len(pairs) + 1),
+        (len(elsewhere) + len(missing)) / room,
+        log1p(len(elsewhere - aligned.covered) + len(missing)),
+        log1p(len(aligned.proper_names - aligned.matched)),
+        aligned.is_negated
+        and not index.context.switches
+        and index.grammar.negation.isdisjoint(aligned.evidence_stems),
+        len(aligned.matched) <= 2 and bool(missing),
+    )
+
+
+def _where_missing(aligned: Alignment, missing: set[str]) -> tuple[float, ...]:
+    ending = aligned.words[len(aligned.words) // 2 :]
+    return (
         log1p(len(missing & aligned.proper_names)),
         len(missing.intersection(ending)) / (len(ending) + 1),
         _has_missing_conjunct(aligned, missing),

@@ -74,12 +74,17 @@ class Index:
         common = self.lexicon.weights
         if common and stem(written[0]) not in common and written[0][0].isupper():
             names.add(stem(written[0]))
-        return names - self.wording.empty
+        return names - self.wording.empty - self.calendar.names
 
-    def has_form_of(self, word: str) -> bool:
-        """Whether the context has a word that differs from this one only in its ending."""
-        if len(word) < SHARED_START - 1 or (word.isascii() and not word.isalpha()):
+    def has_form_of(self, word: str, starts: set[str]) -> bool:
+        """Whether one of the words that have these starts differs from this one only in its ending."""
+        if word[:SHARED_START] in starts:
+            return word.isalpha() or not word.isascii()  # the ending of a code such as "SM2040" matters
+        if self.lexicon.weights or len(word) < SHARED_START:
             return False
-        if word[:SHARED_START] in self.starts:
+        if (
+            self.grammar.language == "de"
+            and {start_of(f"ge{word}"), start_of(word.removeprefix("ge"))} & starts
+        ):
             return True
-        return not self.lexicon.weights and len(word) >= SHARED_START and word[:-1] in self.context.vocabulary
+        return word[:-1] in starts

@@ -9,6 +9,8 @@ from truemark.gate.conflict import Conflict
 LEAST_CLOSENESS = 0.5
 MOST_REPLACED = 2
 WEIGHTY = 0.65
+LONGEST_BORROWING = 8
+MOST_LENDERS = 10
 
 
 def replaces_a_word(aligned: Alignment) -> bool:
@@ -28,6 +30,9 @@ def replaces_a_word(aligned: Alignment) -> bool:
 
 def name_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     if not aligned.lines:
+        return
+    if borrowed := _borrowed_fact(aligned):
+        yield borrowed
         return
     reworded = aligned.absent - aligned.missing
     strangers = aligned.names - aligned.matched - reworded - aligned.statement.numerals
@@ -49,6 +54,25 @@ def name_conflicts(aligned: Alignment) -> Iterator[Conflict]:
         else:
             clear = not unexplained and not _is_spoken_of(strangers, aligned)
             yield Conflict("moved_name", aligned.statement.phrase(strangers), line, clear)
+
+
+def _borrowed_fact(aligned: Alignment) -> Conflict | None:
+    """A short statement about one named thing, with words that the context has only about another."""
+    index, own = aligned.index, aligned.proper_names.intersection(aligned.statement.stems[:2])
+    if len(aligned.lines) < 2 or len(aligned.terms) > LONGEST_BORROWING or not own:
+        return None
+    about = [line for line in aligned.lines if own <= index.hits[line]]
+    if len(about) != 1:
+        return None
+    borrowed = aligned.covered - index.hits[about[0]]
+    lenders = [line for line, hits in enumerate(index.hits) if borrowed <= hits][:MOST_LENDERS]
+    for line in lenders:
+        subject = index.names_in(line).intersection(index.context.stems[line][:2])
+        if not subject or own <= index.hits[line] or not subject.isdisjoint(index.context.stems[about[0]]):
+            return None
+        if not subject.isdisjoint(aligned.terms):
+            return None
+    return Conflict("moved_name", aligned.statement.phrase(own), lenders[0]) if borrowed and lenders else None
 
 
 def _neighbours(names: set[str], content: list[str]) -> set[tuple[str, int]]:

@@ -1,6 +1,7 @@
 """Find a statement that says the reverse of its evidence, by a negation or by an opposite word."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
@@ -9,8 +10,10 @@ from truemark.text.negation import Clause
 NEGATION_REACH = 3
 CLOSEST_SENTENCES = 3
 LEAST_CLOSENESS = 0.4
+CLEAR_CLOSENESS = 0.6
 
 Opposed = dict[str, set[str]]
+Stated = tuple[int, Clause]  # a clause of the context, with the number of its sentence
 
 
 def polarity_conflicts(aligned: Alignment) -> Iterator[Conflict]:
@@ -20,92 +23,123 @@ def polarity_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     opposed = _opposed_words(aligned)
     if not (opposed or aligned.is_negated or _evidence_denies(aligned)):
         return
-    lines = aligned.closest(CLOSEST_SENTENCES, least=0.6)
-    stated = [
-        (line, clause)
-        for line in lines
-        if line not in index.context.switches
-        for clause in index.clauses(line)
-    ]
+    lines = [line for line in aligned.closest(CLOSEST_SENTENCES, 0.6) if line not in index.context.switches]
+    stated = [(line, clause) for line in lines for clause in index.clauses(line)]
     for clause in aligned.clauses():
-        own = aligned.terms.intersection(clause.stems)
-        shared = [len(own.intersection(other.stems)) for _, other in stated]
-        most = max(shared, default=0)
-        if most >= 2 or (most and len(own) <= 2):
-            matches = [pair for pair, count in zip(stated, shared, strict=True) if count == most]
-            found = [_reversal(clause, other, line, opposed, aligned) for line, other in matches]
+        for matches in _matches(aligned.terms.intersection(clause.stems), stated):
+            found = [_Pair(aligned, clause, other, line).reversal(opposed) for line, other in matches]
             if all(found) and found[0]:
                 yield found[0]
+                break
+
+
+def _opposed_words(aligned: Alignment) -> Opposed:
+    """The statement's words that have an opposite in the best sentence, with those opposites."""
+    lexicon, used = aligned.index.lexicon, set(aligned.statement.stems)
+    doubtful = (aligned.terms - aligned.matched) | (lexicon.listed.keys() & used)
+    return lexicon.opposites(doubtful, set(aligned.index.context.stems[aligned.lines[0]]) - used)
 
 
 def _evidence_denies(aligned: Alignment) -> bool:
     """A quick test that spares most statements the split into clauses: is a negation near a shared word?"""
-    negation = aligned.index.grammar.negation
-    if negation.isdisjoint(aligned.evidence_stems):
+    negation, said = aligned.index.grammar.negation, aligned.index.context.stems[aligned.lines[0]]
+    if negation.isdisjoint(said):
         return False
-    said = aligned.index.context.stems[aligned.lines[0]]
     nearby = [said[max(at - 2, 0) : at + 6] for at, word in enumerate(said) if word in negation]
     return any(not aligned.matched.isdisjoint(words) for words in nearby)
 
 
-def _opposed_words(aligned: Alignment) -> Opposed:
-    """Each word of the statement that its best sentence lacks, with the opposites that the sentence has."""
-    lexicon, used = aligned.index.lexicon, set(aligned.statement.stems)
-    stated = set(aligned.index.context.stems[aligned.lines[0]])
-    small = (lexicon.listed.keys() & used) - aligned.terms
-    return lexicon.opposites((aligned.terms - stated) | small, stated - used)
+def _matches(own: set[str], stated: list[Stated]) -> Iterator[list[Stated]]:
+    """The clauses that share most of these words; then those of the same sentences that share most of the rest.
+
+    The second step finds the half that matters in "The Luma costs 90, and it is not in stock".
+    """
+    best = _sharing_most(own, stated)
+    if not best or (len(own.intersection(best[0][1].stems)) < 2 < len(own)):
+        return
+    yield best
+    lines = {line for line, _ in best}
+    rest = own.difference(*(clause.stems for _, clause in best))
+    if others := _sharing_most(rest, [each for each in stated if each[0] in lines]):
+        yield others
 
 
-def _reversal(
-    clause: Clause, other: Clause, line: int, opposed: Opposed, aligned: Alignment
-) -> Conflict | None:
-    """One reversal is a conflict. Two cancel out: "not open" is "closed"."""
-    opposites = [
-        word for word in clause.stems if word in opposed and _opposes(word, opposed, clause, other, aligned)
-    ]
-    own = aligned.terms.intersection(clause.stems)
-    unshared = own.difference(other.stems, opposites, aligned.absent - aligned.missing)
-    is_close = aligned.closeness >= 0.6 or (len(own) > 2 and not unshared) or len(aligned.terms) <= 3
-    agrees_otherwise = is_close and len(unshared) <= len(own) / 3 and len(own) >= min(len(aligned.terms), 2)
-    if bool(clause.denied) == bool(other.denied):
-        if not opposites:
+def _sharing_most(words: set[str], stated: list[Stated]) -> list[Stated]:
+    shared = [len(words.intersection(clause.stems)) for _, clause in stated]
+    most = max(shared, default=0)
+    return [each for each, count in zip(stated, shared, strict=True) if count == most > 0]
+
+
+@dataclass(slots=True)
+class _Pair:
+    """A clause of the statement, and the `other` clause that it matches in sentence `line` of the context."""
+
+    aligned: Alignment
+    own: Clause
+    other: Clause
+    line: int
+
+    def reversal(self, opposed: Opposed) -> Conflict | None:
+        """One reversal is a conflict. Two cancel out: "not open" is "closed"."""
+        opposites = [
+            word for word in self.own.stems if word in opposed and self._opposes(word, opposed[word])
+        ]
+        if bool(self.own.denied) == bool(self.other.denied):
+            return self._opposite(opposites[0], opposed[opposites[0]]) if opposites else None
+        if opposites:
+            self.aligned.excuse(set(opposites))
             return None
-        is_listed = not opposed[opposites[0]].isdisjoint(aligned.index.lexicon.listed.get(opposites[0], ()))
-        clear = agrees_otherwise and (is_listed or not unshared)
-        return Conflict("opposite", aligned.statement.written(set(opposites))[0], line, clear)
-    negative, positive = (clause, other) if clause.denied else (other, clause)
-    denied = [word for word in negative.denied[:NEGATION_REACH] if word in positive.stems]
-    wording = aligned.index.wording
-    if (
-        opposites
-        or not denied
-        or not wording.denying.isdisjoint(set(positive.stems).difference(negative.stems))
-    ):
-        return None
-    head = negative.denied[0]
-    is_direct = head in denied or head in wording.grammar.granting or head in wording.empty
-    is_supposed = not wording.supposing.isdisjoint(clause.stems[:4] + other.stems[:4])
-    is_asked = aligned.index.context.sentence(line).endswith("?")
-    clear = agrees_otherwise and is_direct and not is_supposed and not is_asked
-    return (
-        Conflict("negation", aligned.statement.phrase({*clause.stems} - wording.empty), line)
-        if clear
-        else None
-    )
+        if not self._is_negation() or not self._agrees_but_for(""):
+            return None
+        return Conflict(
+            "negation", self.aligned.statement.phrase(set(self.own.stems) & self.aligned.terms), self.line
+        )
+
+    def _opposite(self, word: str, against: set[str]) -> Conflict:
+        """WordNet's opposites hold in some senses only, so with them all the other words must be the same."""
+        is_listed = not against.isdisjoint(self.aligned.index.lexicon.listed.get(word, ()))
+        is_verbatim = len(set(self.own.stems).difference(self.aligned.evidence_stems)) <= 1
+        clear = self._agrees_but_for(word) and (is_listed or is_verbatim)
+        return Conflict("opposite", self.aligned.statement.phrase({word}), self.line, clear)
+
+    def _is_negation(self) -> bool:
+        """Whether one clause denies the very thing that the other states, and neither only supposes or asks it."""
+        index = self.aligned.index
+        negative, positive = (self.own, self.other) if self.own.denied else (self.other, self.own)
+        head = negative.denied[0]
+        is_light = head in index.grammar.granting or head in index.wording.empty
+        return (
+            not set(positive.stems).isdisjoint(negative.denied[: NEGATION_REACH if is_light else 1])
+            and index.wording.denying.isdisjoint(set(positive.stems).difference(negative.stems))
+            and index.wording.supposing.isdisjoint(self.own.stems[:4] + self.other.stems[:4])
+            and not index.context.sentence(self.line).endswith("?")
+        )
+
+    def _agrees_but_for(self, word: str) -> bool:
+        aligned = self.aligned
+        own = aligned.terms.intersection(self.own.stems)
+        unshared = own.difference(aligned.index.hits[self.line], aligned.absent - aligned.missing, [word])
+        is_close = (
+            aligned.closeness >= CLEAR_CLOSENESS or len(aligned.terms) <= 3 or (len(own) > 2 and not unshared)
+        )
+        return is_close and len(unshared) <= len(own) / 3 and len(own) >= min(len(aligned.terms), 2)
+
+    def _opposes(self, word: str, against: set[str]) -> bool:
+        """Small words such as "in" and "out" are everywhere, so they oppose only beside the same word."""
+        index, own, other = self.aligned.index, self.own.stems, self.other.stems
+        empty = index.wording.empty
+        found = against.intersection(other)
+        if not found or word in other:
+            return False
+        if word in empty or found <= empty:
+            beside = _beside(word, own, empty)
+            return any(beside & _beside(each, other, empty) for each in found)
+        alike = set(index.lexicon.related_to(word)) - found - empty
+        return alike.isdisjoint(set(other).difference(own))
 
 
-def _opposes(word: str, opposed: Opposed, clause: Clause, other: Clause, aligned: Alignment) -> bool:
-    """Small words such as "in" and "out" are everywhere, so they oppose only before the same word."""
-    empty = aligned.index.wording.empty
-    found = opposed[word].intersection(other.stems)
-    if not found:
-        return False
-    if word not in empty and not found <= empty:
-        alike = set(aligned.index.lexicon.related_to(word)) - found - empty
-        return alike.isdisjoint(set(other.stems).difference(clause.stems))
-
-    def next_word(stems: list[str], after: str) -> str | None:
-        return next((each for each in stems[stems.index(after) + 1 :] if each not in empty), None)
-
-    follower = next_word(clause.stems, word)
-    return follower is not None and any(next_word(other.stems, each) == follower for each in found)
+def _beside(word: str, said: list[str], empty: frozenset[str]) -> set[str]:
+    """The next content word and, for the particle of a word such as "check-in", the one just before."""
+    at = said.index(word)
+    after = [each for each in said[at + 1 :] if each not in empty][:1]
+    return set(after + said[at - 1 : at] if word in ("in", "out") else after) - empty

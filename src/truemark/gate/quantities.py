@@ -1,32 +1,43 @@
 """Check each number of a statement: is it in the context, with this unit, and said of this subject?"""
 
 import re
-from collections.abc import Iterable
-from itertools import islice
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
-from truemark.gate.equality import competes, equal, is_year, possible_values
-from truemark.gate.index import Index
-from truemark.gate.subjects import Mention, clause_around, misplaced, subject_of
+from truemark.gate.equality import competes, equal, is_year
+from truemark.gate.mentions import Mention, clause_around, mentions_in, mentions_of
+from truemark.gate.subjects import misplaced, subject_of, subject_words
 from truemark.text.amounts import derive
 from truemark.text.numbers import Number, same
 from truemark.text.words import stems
 
 NEARBY_SENTENCES = 4
-MOST_MENTIONS = 40
+MOST_OPERANDS = 4
 ROUNDING = 0.1
 SMALL_COUNT = 12
+LARGEST_QUANTITY = 100
 
-_DIGITS = re.compile(r"\d+")
 _UNIT = re.compile(r"[ -]?[^\s.,;]*")
 
 
 def number_conflicts(aligned: Alignment, asked: list[Number]) -> list[Conflict]:
     """`asked` are the numbers of the query."""
-    nearby = _mentions(aligned.index, _nearby_lines(aligned))
-    checked = (_check(number, aligned, nearby, asked) for number in aligned.statement.numbers)
+    numbers = aligned.statement.numbers
+    if len(aligned.words) > 2 and aligned.lines:
+        # Most numbers are copied from a sentence that no other comes near, and need no wider search.
+        words_matched = len(aligned.matched - aligned.statement.numerals)
+        best = mentions_in(aligned.index, aligned.lines[:1])
+        if sum(map(words_matched.__le__, aligned.overlaps)) == 1:
+            numbers = [number for number in numbers if not _is_copied(number, aligned, best)]
+    nearby = mentions_in(aligned.index, _nearby_lines(aligned)) if numbers else []
+    checked = [_Check(number, aligned, nearby, asked).conflict() for number in numbers]
     return [conflict for conflict in checked if conflict]
+
+
+def _is_copied(number: Number, aligned: Alignment, best: list[Mention]) -> bool:
+    holders = [each for each in best if equal(number, each.number)]
+    rivals = [each for each in best if each not in holders and competes(number, each.number)]
+    return bool(holders) and not (rivals and misplaced(number, aligned, holders, rivals))
 
 
 def _nearby_lines(aligned: Alignment) -> list[int]:
@@ -39,107 +50,119 @@ def _nearby_lines(aligned: Alignment) -> list[int]:
     return lines
 
 
-def _mentions(index: Index, lines: Iterable[int]) -> list[Mention]:
-    return [Mention(line, number) for line in lines for number in index.context.numbers(line)[:MOST_MENTIONS]]
+class _Check:
+    """One number against the context. `rivals` are the nearby numbers that could stand in its place."""
 
+    def __init__(
+        self, number: Number, aligned: Alignment, nearby: list[Mention], asked: list[Number]
+    ) -> None:
+        self.number = number
+        self.aligned = aligned
+        self.index = aligned.index
+        self.asked = asked
+        self.holders = [each for each in nearby if equal(number, each.number)]
+        self.others = [each for each in nearby if each not in self.holders]
+        self.rivals = [each for each in self.others if competes(number, each.number)]
 
-def _check(number: Number, aligned: Alignment, nearby: list[Mention], asked: list[Number]) -> Conflict | None:
-    holders = [each for each in nearby if equal(number, each.number)]
-    if holders and (len(holders) == len(nearby) or number.kind == "name"):
+    def conflict(self) -> Conflict | None:
+        number, aligned = self.number, self.aligned
+        if self.holders and (
+            number.kind == "name" or not misplaced(number, aligned, self.holders, self.rivals)
+        ):
+            return None
+        stated = mentions_of(number, self.index, aligned.overlaps)
+        # A long context has most small numbers somewhere; only a place that speaks of the subject counts.
+        subject = subject_words(aligned)
+        if related := [each for each in stated if not subject.isdisjoint(self.index.hits[each.line])]:
+            found = misplaced(number, aligned, related, self.rivals)
+        else:
+            found = self._unstated(is_elsewhere=bool(stated))
+        return None if found and self._is_excused() else found
+
+    def _unstated(self, is_elsewhere: bool) -> Conflict | None:
+        number = self.number
+        for line, other in self.others:
+            if number.unit and other.unit and same(number.value, other.value):
+                unit = _UNIT.match(self.aligned.statement.text, number.end)
+                return Conflict("changed_unit", number.text + (unit[0] if unit else ""), line)
+        replaced = self._replaced()
+        if is_elsewhere:
+            return None if replaced is None else Conflict("moved_number", number.text, replaced)
+        if self._was_asked():
+            return Conflict("asked_number", number.text, replaced)
+        if replaced is not None:
+            return Conflict("changed_number", number.text, replaced)
+        # "Two reasons" and "seven days a week" count what the context lists, and are seldom facts of their own.
+        is_count = number.value <= SMALL_COUNT and (number.spelled or not number.unit)
+        is_aside = number.kind in ("name", "ordinal") or (is_count and number.kind != "time")
+        return Conflict("new_number", number.text, clear=not is_aside or len(self.aligned.words) <= 1)
+
+    def _replaced(self) -> int | None:
+        """The sentence that has another number in this one's place."""
+        claimed = self.aligned.statement.numbers
+        rivals = [each for each in self.rivals if not any(equal(own, each.number) for own in claimed)]
+        subject = subject_of(self.number, self.aligned) if rivals else set()
+        for line, other in rivals:
+            around = clause_around(other, self.index.context.sentence(line), self.index)
+            is_bare = len(self.aligned.words) <= 2 and not subject.isdisjoint(self.index.hits[line])
+            if is_bare or 2 * len(subject & around) >= min(len(subject), len(around), 4) > 0:
+                return line
         return None
-    rivals = [each for each in nearby if competes(number, each.number) and each not in holders]
-    if holders and not misplaced(number, aligned, holders, rivals):
-        return None
-    if not (holders := _holders(number, aligned.index)):
-        return _unstated(number, aligned, nearby, rivals, asked)
-    conflict = misplaced(number, aligned, holders, rivals)
-    others = [each for each in nearby if each not in holders]
-    return None if conflict and _follows(number, aligned, others, asked) else conflict
 
+    def _was_asked(self) -> bool:
+        return any(equal(self.number, other) for other in self.asked)
 
-def _holders(number: Number, index: Index) -> list[Mention]:
-    """Where the context states this number. All of it is read only if the digits alone lead nowhere."""
-    if digits := set(_DIGITS.findall(number.text)):
-        lines = islice((line for line, hits in enumerate(index.hits) if digits <= hits), MOST_MENTIONS)
-        if found := [each for each in _mentions(index, lines) if equal(number, each.number)]:
-            return found
-    return [
-        Mention(line, other)
-        for value in dict.fromkeys(possible_values(number))
-        for line, other in index.context.numbers_by_value.get(value, ())[:MOST_MENTIONS]
-        if equal(number, other)
-    ]
+    def _is_excused(self) -> bool:
+        if self._was_asked() and self._is_declined():
+            return True
+        number = self.number
+        if number.kind != "amount" or (is_year(number) and len(number.text) == 4 and not number.unit):
+            return False
+        return self._is_rounded() or self._is_derived() or self._is_quantity()
 
+    def _is_declined(self) -> bool:
+        written = set(stems(self.number.text))
+        return any(denied and written <= set(said) for said, denied in self.aligned.clauses())
 
-def _unstated(
-    number: Number, aligned: Alignment, nearby: list[Mention], rivals: list[Mention], asked: list[Number]
-) -> Conflict | None:
-    """Judge a number that the context does not have."""
-    was_asked = any(equal(number, other) for other in asked)
-    if (was_asked and _is_declined(number, aligned)) or _follows(number, aligned, nearby, asked):
-        return None
-    is_limited = number.unit in ("payment", "month") and rivals  # the context says how many it allows
-    if not is_limited and _is_quantity(number, aligned, nearby):
-        return None
-    for line, other in nearby:
-        if number.unit and other.unit and same(number.value, other.value):
-            unit = _UNIT.match(aligned.statement.text, number.end)
-            return Conflict("changed_unit", number.text + (unit[0] if unit else ""), line)
-    replaced = _replaced(number, aligned, rivals)
-    if was_asked:
-        return Conflict("asked_number", number.text, replaced)
-    if replaced is not None:
-        return Conflict("changed_number", number.text, replaced)
-    # "Two reasons" and "seven days a week" count what the context lists, and are seldom facts of their own.
-    is_count = number.value <= SMALL_COUNT and (number.spelled or not number.unit)
-    is_aside = number.kind in ("name", "ordinal") or (is_count and number.kind != "time")
-    return Conflict("new_number", number.text, clear=not is_aside or len(aligned.words) <= 1)
+    def _is_rounded(self) -> bool:
+        number = self.number
+        before = stems(self.aligned.statement.text[: number.start])[-2:]
+        if self.index.wording.roughly.isdisjoint(before):
+            slack = 0 if number.precision == 1 else number.precision / 2
+        else:
+            slack = abs(number.value) * ROUNDING
+        alike = [other for _, other in self.rivals if other.unit in (number.unit, None)]
+        return any(abs(number.value - other.value) <= slack for other in alike)
 
+    def _is_derived(self) -> bool:
+        """Small numbers follow from almost any others, so the words must call for a sum, or a price have a count."""
+        number, statement, index = self.number, self.aligned.statement, self.index
+        own = [
+            each for each in (*statement.numbers, *self.asked) if each.kind == "amount" and each is not number
+        ]
+        is_counted = number.is_money and any(
+            not each.is_money and each.value <= LARGEST_QUANTITY for each in own
+        )
+        if not is_counted and index.wording.reckoning.isdisjoint([*statement.stems, *index.query]):
+            return False
+        stated = [other for _, other in self.others]
+        stated += [
+            each.number
+            for other in own[:MOST_OPERANDS]
+            for each in mentions_of(other, index, self.aligned.overlaps)[:1]
+        ]
+        if (about := index.best(index.overlaps(index.asked))) is not None:
+            stated += index.context.numbers(about)
+        return derive(number, [each for each in stated if not equal(number, each)], own) is not None
 
-def _replaced(number: Number, aligned: Alignment, rivals: list[Mention]) -> int | None:
-    """The sentence that has another number in this one's place."""
-    index, claimed = aligned.index, aligned.statement.numbers
-    rivals = [each for each in rivals if not any(equal(own, each.number) for own in claimed)]
-    subject = subject_of(number, aligned) if rivals else set()
-    for line, other in rivals:
-        around = clause_around(other, index.context.sentence(line), index)
-        if len(aligned.words) <= 2 or 2 * len(subject & around) >= min(len(subject), len(around), 4) > 0:
-            return line
-    return None
-
-
-def _is_quantity(number: Number, aligned: Alignment, nearby: list[Mention]) -> bool:
-    """Whether it is the count by which another amount of the statement was worked out: "2 kettles cost 98"."""
-    prices = [
-        each for each in aligned.statement.numbers[:NEARBY_SENTENCES] if each.is_money and each is not number
-    ]
-    stated = [other for _, other in nearby if other.is_money]
-    if number.is_money or number.kind != "amount":
-        return False
-    return any(derive(price, [each], [number]) for price in prices for each in stated)
-
-
-def _is_declined(number: Number, aligned: Alignment) -> bool:
-    written = set(stems(number.text))
-    return aligned.is_negated and any(denied and written <= set(said) for said, denied in aligned.clauses())
-
-
-def _follows(number: Number, aligned: Alignment, nearby: list[Mention], asked: list[Number]) -> bool:
-    """Whether an amount is a rounding of a stated one, or can be worked out from the stated ones."""
-    if number.kind != "amount" or (is_year(number) and len(number.text) == 4 and not number.unit):
-        return False
-    statement, index = aligned.statement, aligned.index
-    stated = [other for _, other in nearby if other.kind == "amount"]
-    is_rough = not index.wording.roughly.isdisjoint(stems(statement.text[: number.start])[-2:])
-    slack = abs(number.value) * ROUNDING if is_rough else number.precision / 2 * (number.precision != 1)
-    if any(competes(number, other) and abs(number.value - other.value) <= slack for other in stated):
-        return True
-    # Small numbers follow from almost any others, so the words must call for a sum, or a price come with a count.
-    others = [each for each in (*statement.numbers, *asked) if each.kind == "amount" and each is not number]
-    is_counted = number.is_money and any(not each.is_money and each.value <= 100 for each in others)
-    if not is_counted and index.wording.reckoning.isdisjoint([*statement.stems, *index.query]):
-        return False
-    stated += [each.number for other in others[:NEARBY_SENTENCES] for each in _holders(other, index)[:1]]
-    about = index.best(index.overlaps(index.asked))
-    stated += index.context.numbers(about) if about is not None else []
-    return derive(number, stated, others) is not None
+    def _is_quantity(self) -> bool:
+        """Whether it is the count by which a price of the statement was worked out: "2 kettles cost 98"."""
+        number = self.number
+        is_limited = (
+            number.unit in ("payment", "month") and self.rivals
+        )  # the context says how many it allows
+        if number.is_money or is_limited:
+            return False
+        prices = [each for each in self.aligned.statement.numbers if each.is_money][:MOST_OPERANDS]
+        stated = [other for _, other in self.others if other.is_money]
+        return any(derive(price, [each], [number]) for price in prices for each in stated)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from math import prod
+from statistics import fmean
 from typing import Protocol
 
 from truemark.gate.analysis import Analysis
-from truemark.gate.lexicon import Lexicon
+from truemark.gate.topic import coverage, relevance
 from truemark.gate.verdict import SCORE_PLACES, Claim
 
 
@@ -46,57 +47,26 @@ class Specificity:
         return concrete / (concrete + 1.5 * vague + 1)
 
 
-def _topic(analysis: Analysis) -> set[str]:
-    """The words that say what the query is about. A request for a summary has none: it is about everything."""
-    wording = analysis.wording
-    if not wording.overview.isdisjoint(analysis.query_stems):
-        return set()
-    return analysis.index.asked - wording.asking
-
-
-def _credit(word: str, stems: set[str], starts: set[str], lexicon: Lexicon) -> float:
-    if word in stems:
-        return 1.0
-    if word[:5] in starts or (len(word) > 4 and word[:4] in starts):
-        return 0.8
-    return 0.0 if stems.isdisjoint(lexicon.related_to(word)) else 0.6
-
-
 class Relevance:
     """How much of the query's topic the response takes up, in its own words or through its evidence."""
 
     name = "relevance"
 
     def score(self, analysis: Analysis) -> float:
-        topic = sorted(_topic(analysis))
-        if not topic:
-            return 1.0
-        lexicon = analysis.index.lexicon
-        said = {word for aligned in analysis.alignments for word in aligned.terms}
-        cited = {word for aligned in analysis.alignments for word in aligned.evidence_stems}
-        starts = {word[:5] for word in said}
-        terse = sum(len(aligned.words) for aligned in analysis.alignments) <= 3
-        credits = [
-            max(_credit(word, said, starts, lexicon), (word in cited) * (1 if terse else 0.5))
-            for word in topic
-        ]
-        return sum(credits) / len(topic)
+        return relevance(analysis)
 
 
 class ContextQuality:
-    """How much of the query's topic the context has, and has in one place."""
+    """Whether the context could answer the query: it has the query's words, or it backs a response that does."""
 
     name = "context_quality"
 
     def score(self, analysis: Analysis) -> float:
-        index, topic = analysis.index, _topic(analysis)
-        if not analysis.context.vocabulary or not topic:
-            return float(bool(analysis.context.vocabulary))
-        vocabulary = analysis.context.vocabulary
-        found = len(topic & vocabulary) + sum(
-            _credit(word, vocabulary, index.starts, index.lexicon) for word in sorted(topic - vocabulary)
-        )
-        return (0.7 * found + 0.3 * max(index.overlaps(topic))) / len(topic)
+        if not analysis.context.vocabulary:
+            return 0.0
+        if covered := coverage(analysis):
+            return covered
+        return attribution_of(analysis.claims) * relevance(analysis)
 
 
 class Consistency:
@@ -109,9 +79,8 @@ class Consistency:
         answers = [given] if isinstance(given, str) else list(given)
         if not answers:
             return None
-        return sum(
-            attribution_of(Analysis(analysis.query, answer, analysis.response).claims) for answer in answers
-        ) / len(answers)
+        backed = [Analysis(analysis.query, answer, analysis.response).claims for answer in answers]
+        return fmean(map(attribution_of, backed))
 
 
 BUILT_IN_SCORERS: tuple[Scorer, ...] = (

@@ -1,41 +1,27 @@
 """What a number is said of, and so whether the context gives it to something else."""
 
 from collections.abc import Iterable
-from itertools import takewhile
 from typing import NamedTuple
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
 from truemark.gate.equality import is_year
 from truemark.gate.index import Index
+from truemark.gate.mentions import Mention, clause_around
 from truemark.text.numbers import Number
-from truemark.text.sentences import split_at_pauses
-from truemark.text.words import stems
 
 # How strongly a word is tied to a number: in its clause, in its sentence, or in the sentence before.
 IN_CLAUSE, IN_SENTENCE, JUST_BEFORE = 2.0, 1.0, 0.6
 
 
-class Mention(NamedTuple):
-    """A number in one sentence of the context."""
-
-    line: int
-    number: Number
-
-
-def clause_around(number: Number, text: str, index: Index) -> set[str]:
-    """The content stems of the clause that the number stands in, without its own."""
-    before = stems(split_at_pauses(text[: number.start].replace(":", " ").rstrip(" (—–-$"))[-1])
-    after = stems(split_at_pauses(text[number.end :])[0])
-
-    def goes_on(word: str) -> bool:
-        return word not in index.grammar.joining and word not in index.grammar.contrast
-
-    return {*takewhile(goes_on, reversed(before)), *takewhile(goes_on, after)} - index.wording.empty
+def subject_words(aligned: Alignment) -> set[str]:
+    """What a statement speaks of. A bare amount is said of what was asked about."""
+    terms = aligned.terms | aligned.index.asked if len(aligned.words) <= 1 else aligned.terms
+    return terms - aligned.statement.numerals
 
 
 def subject_of(number: Number, aligned: Alignment) -> set[str]:
-    """The words that the statement ties to its number. A bare amount is said of what was asked about."""
+    """The words that the statement ties to its number."""
     subject = clause_around(number, aligned.statement.text, aligned.index)
     return subject | aligned.index.asked if len(aligned.words) <= 1 else subject
 
@@ -45,18 +31,18 @@ def misplaced(
 ) -> Conflict | None:
     """A conflict if a rival number fits the statement's subject better than every place that has its own."""
     index = aligned.index
-    terms = (
-        aligned.terms | index.asked if len(aligned.words) <= 1 else aligned.terms
-    ) - aligned.statement.numerals
-    held = index.hits[holders[0].line] & terms
+    terms = subject_words(aligned)
+    held = max(len(index.hits[holder.line] & terms) for holder in holders)
     rivals = [
         rival
         for rival in rivals
-        if rival.line == holders[0].line or len(index.hits[rival.line] & terms) >= len(held)
+        if rival.line == holders[0].line or len(index.hits[rival.line] & terms) >= held
     ]
     if not rivals:
         return None
     subject = subject_of(number, aligned)
+    if len(aligned.statement.numbers) > 1 and len(subject - aligned.statement.numerals) > 2:
+        terms = subject  # the other words belong to the other numbers
     places = [_Place.of(holder, subject, terms, index) for holder in holders]
     rival = max(
         (_Place.of(each, subject, terms, index) for each in rivals),

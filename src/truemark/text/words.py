@@ -114,7 +114,8 @@ def _stem(word: str) -> str:
         return word
     script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
     if script == "CYRILLIC":
-        return _CYRILLIC_ENDING.sub("", word, count=1)
+        # Twice, since the end of a bare noun can look like a verb's: "билет", and "билета".
+        return _CYRILLIC_ENDING.sub("", _CYRILLIC_ENDING.sub("", word, count=1), count=1)
     if script == "HANGUL":
         return _KOREAN_PARTICLE.sub("", word)
     with _stemming:
