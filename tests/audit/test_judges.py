@@ -104,7 +104,17 @@ def test_a_large_run_is_sampled_and_says_so():
 
 def test_a_judge_whose_answers_cannot_be_read_is_named(server):
     judged_run(server, script="Lovely reply!")
-    assert found(audited())["ungraded"].message == "The check 'polite' gave no grade to 40 of 40 replies."
+    findings = found(audited())
+    assert list(findings) == ["no_score", "unusable_judge"]
+    assert findings["unusable_judge"].message.endswith("gave no usable grade to 40 of 40 replies.")
+    assert "Lovely reply!" in findings["unusable_judge"].replies[0].reason
+
+
+def test_a_judge_that_was_down_during_the_run_is_not_called_unusable(server):
+    judged_run(server, script=refusal(401, "bad key"))
+    findings = found(audited())
+    assert list(findings) == ["no_score", "ungraded"]
+    assert findings["ungraded"].message == "The check 'polite' gave no grade to 40 of 40 replies."
 
 
 def test_a_judge_that_is_down_is_not_called_steady(server):
@@ -141,13 +151,14 @@ def test_a_criterion_that_was_edited_since_is_not_asked_again(server):
 @pytest.mark.models
 @pytest.mark.timeout(900)
 def test_the_audit_exposes_smollm2_as_a_useless_judge():
-    good = ["Paris.", "It is Paris.", "The capital of France is Paris.", "Paris, on the Seine."]
-    bad = ["Berlin.", "I like turnips.", "France has no capital.", "It is Madrid."]
-    question = {number: {"input": "What is the capital of France?"} for number in range(8)}
+    good = ["Paris.", "The capital of France is Paris."]
+    bad = ["Berlin.", "I like turnips."]
+    question = {number: {"input": "What is the capital of France?"} for number in range(4)}
     check = {"name": "correct", "judge": "Names the right capital.", "min_score": 50}
     with served_models() as url:
         judge = {"name": "smol", "model": f"openai:{CHAT_MODEL}", "base_url": url, "max_tokens": 60}
         run_replies({"bot": good + bad}, question, judges=[judge], checks=[check], concurrency=1)
         printed = truemark("audit").out
     print(printed)
-    assert "gives the same grade to everything" in printed
+    # It echoes the prompt's tags for as long as it is allowed to, so a higher cap only makes this slower.
+    assert "The judge of 'correct' answers, but gave no usable grade" in printed

@@ -52,7 +52,8 @@ async def audit_run(
     rated = read_ratings(ratings) if ratings else []
     given = [*store.labels.of(run), *(read_labels(labels, store, run) if labels else ())]
     evidence = Evidence(store, run, summarize(store, run))
-    audit = Audit(run=run.id, suite=run.suite, findings=[*_unmeasured(evidence), *stored_findings(evidence)])
+    stored = stored_findings(evidence)
+    audit = Audit(run=run.id, suite=run.suite, findings=[*_unmeasured(evidence, stored), *stored])
     _compare_with_labels(audit, evidence, given)
     async with examiner_for(run, audit.not_done) as examiner:
         if examiner:
@@ -65,7 +66,7 @@ async def audit_run(
     return audit
 
 
-def _unmeasured(evidence: Evidence) -> Iterator[Finding]:
+def _unmeasured(evidence: Evidence, stored: list[Finding]) -> Iterator[Finding]:
     """A run's summary says this too, so it is no hint."""
     targets = evidence.summary.targets
     for target in evidence.summary.unscored:
@@ -74,15 +75,15 @@ def _unmeasured(evidence: Evidence) -> Iterator[Finding]:
             f"{target.name} is {target.status} and has no score: {target.cause}.",
             f"`truemark show {evidence.run.id}` says what went wrong and how to carry on.",
         )
-    for check in (planned.name for planned in evidence.run.plan.checks):
+    explained = {finding.check for finding in stored if finding.kind == "unusable_judge"}
+    for check in (planned.name for planned in evidence.run.plan.checks if planned.name not in explained):
         if ungraded := sum(target.checks[check].ungraded for target in targets):
             answered = sum(target.checks[check].answered for target in targets)
             trials = [t for t in evidence.sample if check in t.grades and t.grades[check].passed is None]
             yield Finding(
                 "ungraded",
                 f"The check '{check}' gave no grade to {ungraded:,} of {answered:,} replies.",
-                "If its judge was down, run `truemark regrade`. A judge whose answers cannot be read, or a "
-                "check that raises, needs replacing.",
+                "Once its judge is back or the check is mended, run `truemark regrade`.",
                 check,
                 graded_by(check, trials),
             )

@@ -60,6 +60,25 @@ def _own_score(grade: Grade) -> float | None:
     return score
 
 
+def unusable_answers(evidence: Evidence) -> Iterator[Finding]:
+    """A judge that was down is left out: that says nothing of how well it grades."""
+    if not evidence.run.plan.judges:
+        return
+    for check in (planned.name for planned in evidence.run.plan.checks):
+        asked = [trial for trial in evidence.sample if check in trial.grades]
+        unusable = [trial for trial in asked if (trial.grades[check].detail or {}).get("outage") is False]
+        if unusable:
+            yield Finding(
+                "unusable_judge",
+                f"The judge of '{check}' answers, but gave no usable grade to "
+                f"{_part(evidence, len(unusable), asked)}.",
+                "If its answers were cut off, raise its `max_tokens` and run `truemark regrade`. If they "
+                "still hold no grade, this model cannot serve as a judge.",
+                check,
+                graded_by(check, unusable),
+            )
+
+
 def fallback_share(evidence: Evidence) -> Iterator[Finding]:
     for check, trials in judged_trials(evidence).items():
         fell_back = [trial for trial in trials if (trial.grades[check].detail or {}).get("fallback")]
