@@ -101,7 +101,7 @@ def as_european_csv():
     lines = ["Old scores", "", ";".join(name.replace("_", " ").title() for name in HEADER)]
     lines += ["7;02.03.2026;Full;EN;DE;Chat;87,5;j1"] * 2 + [
         ";;;;;;;",
-        "8;16.03.2026;FULL;en;pt_br;chat; 60 ;j1",
+        "8;16.03.2026;FULL;ｅｎ.;pt_br;chat; 60 ;j1",
     ]
     Path("saved.csv").write_bytes("\r\n".join(lines).encode("utf-16"))
     return "saved.csv"

@@ -1,11 +1,12 @@
 import os
 import random
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from support.boards import IN_APRIL, IN_MARCH, Publisher, files_of, scores
-from support.cli import start, truemark, wait_until
+from support.cli import start, wait_until
 
 from truemark.board import verify_site, verify_store
 from truemark.errors import InputError
@@ -92,7 +93,7 @@ def test_a_build_stopped_between_two_renames_is_recovered(publisher):
 
 
 def test_a_killed_build_leaves_the_old_site_or_the_new_one(publisher):
-    """Set TRUEMARK_TEST_KILLS to try more moments."""
+    """Set TRUEMARK_TEST_KILLS to try more moments than these."""
     put(OWNERS_FILES)
     publisher.builds()
     chance, draft = random.Random(0), Path(".site.truemark-new")
@@ -104,7 +105,7 @@ def test_a_killed_build_leaves_the_old_site_or_the_new_one(publisher):
             time.sleep(chance.uniform(0, 0.5))
             process.kill()
         left = files_of()
-        assert truemark("board", "build", "board.yaml").code == 0
+        publisher.builds(datetime.now(UTC).isoformat())
         assert left in (before, files_of()) and OWNERS_FILES.items() <= files_of().items()
         assert verify_site(Path("site")).rows == number + 1 and not draft.exists()
     assert verify_store(publisher.store, publisher.board, Path("site")).faults == []

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -38,6 +39,24 @@ def test_a_week_is_run_once(store, server):
     second = weekly(store)
     assert (first.summary.status, first.cause, second.summary, second.cause) == ("ok", None, None, None)
     assert len(server.calls) == 4 and data()["rows"][0]["n"] == 4 and files_of() == before
+
+
+def test_a_translation_suite_is_published_with_its_judge_and_prompt(store, server):
+    Path("refs.csv").write_text(
+        "segment,en,de\ns1,The train is late today.,Der Zug hat heute Verspätung.\n", "utf-8"
+    )
+    server.script = lambda call: (
+        '{"reason": "Good.", "score": 87}'
+        if call.body["model"] == "strict"
+        else "Der Zug kommt heute zu spät."
+    )
+    translation = {"references": "refs.csv", "pairs": ["en-de"]}
+    suite = {"name": "test", "translation": translation, "targets": [server.target()]}
+    Path("suite.yaml").write_text(json.dumps(suite | {"judges": [server.target("strict")]}))
+    assert weekly(store, by=["source_language", "target_language", "mode"]).cause is None
+    [row] = data()["rows"]
+    assert (row["target_language"], row["median"], row["judges"][0]["name"]) == ("de", 87, "strict")
+    assert "You are grading a translation" in page("methodology.html")
 
 
 def test_an_unfinished_run_is_published_as_a_gap_and_then_resumed(store, server):

@@ -106,5 +106,5 @@ def one_spelling(column: str, value: str) -> str:
     """`Chat` is `chat` and `PT_br` is `pt-BR`, so that one series never splits in two."""
     value = unicodedata.normalize("NFC", value.strip())
     if column in LANGUAGE_COLUMNS:
-        return language_tag(value) or value
+        return language_tag(unicodedata.normalize("NFKC", value).rstrip(".")) or value
     return value if column == "target" else plain(value)
