@@ -4,6 +4,8 @@ from base64 import b64encode
 from urllib.parse import urlsplit
 
 import pytest
+from aiohttp.test_utils import make_mocked_request
+from aiohttp.web import HTTPForbidden
 from support.cli import truemark
 from support.web import ANSWER, command, planned, service, stored_run, trial, viewer
 
@@ -78,6 +80,17 @@ def test_any_address_but_loopback_needs_a_token(address):
     with pytest.raises(InputError, match="TRUEMARK_TOKEN"):
         Access(address)
     assert TOKEN not in repr(Access(address, token=TOKEN))
+
+
+def test_beyond_loopback_an_address_or_the_machines_name_is_answered_and_no_other():
+    def admit(name):
+        request = make_mocked_request("GET", "/health", {"Host": name})
+        Access("0.0.0.0", token=TOKEN).admit(request)
+
+    admit("192.0.2.1:7351")
+    admit(socket.gethostname())
+    with pytest.raises(HTTPForbidden):
+        admit("other.example")
 
 
 @pytest.mark.parametrize("name", ["view", "serve"])

@@ -89,11 +89,11 @@ class Queue:
             return connection.scalar(before.limit(1)), connection.scalar(after.limit(1))
 
     def size(self) -> QueueSize:
-        kinds = (_WAITING, _WAITING & (queue.c.priority == _FOR_A_PERSON), ~_WAITING)
-        counts = [func.count().filter(kind) for kind in kinds]
+        count = func.count()
+        for_a_person = _WAITING & (queue.c.priority == _FOR_A_PERSON)
+        query = select(count.filter(_WAITING), count.filter(for_a_person), count.filter(~_WAITING))
         with self._database.read() as connection:
-            waiting, for_a_person, labelled = connection.execute(select(*counts)).one()
-        return QueueSize(waiting, for_a_person, labelled)
+            return QueueSize(*connection.execute(query).one())
 
     def _read(self, query: Select[*tuple[Any, ...]]) -> Iterator[QueueItem]:
         with self._database.read() as connection:

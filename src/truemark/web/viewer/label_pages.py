@@ -1,6 +1,7 @@
 """People's labels of a run's grades: adding one, listing them, and exporting them as a check's examples."""
 
 from collections import Counter
+from dataclasses import asdict
 from io import BytesIO
 from typing import Any
 
@@ -8,13 +9,13 @@ from aiohttp import web
 from ruamel.yaml import YAML
 
 from truemark.errors import InputError
-from truemark.records import Trial
+from truemark.records import Case, Trial
 from truemark.store import Label
 from truemark.store.browsing import TrialKey
 from truemark.web.viewer.trial_pages import key_of, trial_of
 from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit, download, redirect
 
-_NOT_FOR_AN_EXAMPLE = ("id", "repeats", "reply")
+_NOT_FOR_AN_EXAMPLE = ("id", "repeats", "reply", "messages")
 
 
 def add_label(visit: Visit) -> web.Response:
@@ -45,11 +46,15 @@ def examples(visit: Visit) -> web.Response:
     cases = {p.case.id: p.case for p in visit.store.runs.cases(visit.run, {case for case, _ in replies})}
     found: dict[str, list[dict[str, Any]]] = {}
     for (case_id, reply), passes in replies.items():
-        columns = {
-            name: cell for name, cell in cases[case_id].columns.items() if name not in _NOT_FOR_AN_EXAMPLE
-        }
-        found.setdefault("pass" if passes else "fail", []).append({"reply": reply, **columns})
+        found.setdefault("pass" if passes else "fail", []).append(_example(reply, cases[case_id]))
     return download(_as_yaml({"examples": found}), "examples.yaml", "application/yaml")
+
+
+def _example(reply: str, case: Case) -> dict[str, Any]:
+    """The `messages` cell may end with the input, so the case's earlier turns are written instead."""
+    columns = {name: cell for name, cell in case.columns.items() if name not in _NOT_FOR_AN_EXAMPLE}
+    turns = {"messages": [asdict(turn) for turn in case.messages]} if case.messages else {}
+    return {"reply": reply, **columns, **turns}
 
 
 def _key(label: Label) -> TrialKey:
