@@ -16,6 +16,8 @@ from truemark.gate.reasons import quote
 from truemark.gate.switches import Switchboard
 from truemark.gate.verdict import SCORE_PLACES, Claim
 
+SHORT_SENTENCE = 24  # words
+
 _SAYINGS = {
     "moved_number": "{words} belongs to something else: the context says {evidence}",
     "negation": "{words} is the reverse of {evidence}",
@@ -38,10 +40,20 @@ def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -
             conflicts += [*month_conflicts(aligned), *day_conflicts(aligned)]
         if switchboard:
             conflicts += switchboard.conflicts(aligned)
-        if aligned.names:
-            conflicts += name_conflicts(aligned)
-        conflicts += polarity_conflicts(aligned)
+        for conflict in (*name_conflicts(aligned), *polarity_conflicts(aligned)):
+            conflicts.append(
+                conflict if _is_near_copy(aligned, conflict.line) else conflict._replace(clear=False)
+            )
     return found
+
+
+def _is_near_copy(aligned: Alignment, line: int | None) -> bool:
+    """Long sentences, freely reworded, differ in names and negations without disagreeing."""
+    length = len(aligned.index.context.stems[line or 0])
+    differing = (
+        aligned.terms - aligned.covered - (aligned.absent - aligned.missing) - aligned.statement.numerals
+    )
+    return len(differing) <= 2 and (length <= SHORT_SENTENCE or length <= 2.5 * len(aligned.matched))
 
 
 def weigh_claims(

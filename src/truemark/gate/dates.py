@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.calendar import Calendar
+from truemark.gate.calendar import WEEK, Calendar
 from truemark.gate.conflict import Conflict
 from truemark.text.numbers import Number
 
@@ -49,7 +49,7 @@ def day_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     named = index.calendar.days.keys() & aligned.terms
     if not named or not index.days:
         return
-    stated: set[int] = set().union(*index.days.values())
+    stated: set[int] = set().union(*_nearby_days(aligned).values())
     aligned.excuse({word for word in named if index.calendar.days[word] <= stated})
     quoted = statement.phrase(named)
     if index.calendar.days_in(statement.text) <= stated:
@@ -62,6 +62,14 @@ def day_conflicts(aligned: Alignment) -> Iterator[Conflict]:
         yield Conflict("date", quoted, line)
 
 
+def _nearby_days(aligned: Alignment) -> dict[int, set[int]]:
+    """The days named around the statement's evidence; those of a far-off passage are another matter."""
+    days = aligned.index.days
+    if not aligned.index.is_large:
+        return days
+    return {line: days[line] for line in days if any(abs(line - own) <= WEEK for own in aligned.lines)}
+
+
 def _other_hours(aligned: Alignment) -> int | None:
     """The sentence that gives other hours for a day than the statement does."""
     index, statement = aligned.index, aligned.statement
@@ -70,7 +78,7 @@ def _other_hours(aligned: Alignment) -> int | None:
         return None
     stated = [
         (line, hours)
-        for line, days in islice(index.days.items(), MOST_TIMETABLE_LINES)
+        for line, days in islice(_nearby_days(aligned).items(), MOST_TIMETABLE_LINES)
         for hours in _timetable(
             index.context.sentence(line), index.context.numbers(line), index.calendar, days
         )

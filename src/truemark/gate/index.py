@@ -14,12 +14,13 @@ from truemark.text.words import stem, words
 
 # Stems that agree this far are taken for forms of one word, which serves languages with no stemmer here.
 SHARED_START = 5
+LARGE_VOCABULARY = 600  # stems; a longer text has most common words somewhere
 
 start_of = itemgetter(slice(SHARED_START))
 
 
 class Index:
-    """`hits[n]` are the used words that sentence `n` has. `pairs` are the context's neighbouring content words."""
+    """`hits[n]` are the used words that sentence `n` has."""
 
     def __init__(self, context: Context, wording: Wording, query: list[str], used: Iterable[str]) -> None:
         self.context = context
@@ -30,11 +31,16 @@ class Index:
         self.query = query
         self.asked = set(query) - wording.empty
         self.hits = list(map(self.asked.union(used).intersection, context.stems))
-        self.pairs = set(
-            pairwise(filterfalse(wording.empty.__contains__, chain.from_iterable(context.stems)))
-        )
+        self.is_large = len(context.vocabulary) > LARGE_VOCABULARY
         self.starts = set(map(start_of, context.vocabulary))
         self._clauses: dict[int, list[Clause]] = {}
+
+    @cached_property
+    def pairs(self) -> set[tuple[str, str]]:
+        """The context's neighbouring content words."""
+        return set(
+            pairwise(filterfalse(self.wording.empty.__contains__, chain.from_iterable(self.context.stems)))
+        )
 
     @cached_property
     def days(self) -> dict[int, set[int]]:
@@ -60,8 +66,12 @@ class Index:
 
     def clauses(self, line: int) -> list[Clause]:
         if line not in self._clauses:
-            self._clauses[line] = clauses(self.context.sentence(line), self.grammar)
+            self._clauses[line] = self.clauses_of(self.context.sentence(line))
         return self._clauses[line]
+
+    def clauses_of(self, sentence: str) -> list[Clause]:
+        """A colon joins a label to its value, as in "Pets: not allowed"."""
+        return clauses(sentence.replace(": ", " "), self.grammar)
 
     def names_in(self, line: int) -> set[str]:
         return self.names_among(words(self.context.sentence(line)))

@@ -9,8 +9,10 @@ from truemark.gate.wording import DATA
 from truemark.text.words import stems
 
 LEXICON_FILE = DATA / "english.tsv"
+LIGHT = 0.3  # the weight of a word such as "get" or "usually", which paraphrases bring in freely
+WEIGHTY = 0.65  # that of most nouns and adjectives
 RARE_WORD_WEIGHT = 1.5
-USUAL_WORD_WEIGHT = 0.7
+USUAL_WORD_WEIGHT = 0.7  # of every word in a language with no weights
 SHORTEST_PREFIXED = 4
 
 # English words with such prefixes are paired in the lexicon file.

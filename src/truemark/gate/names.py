@@ -5,10 +5,10 @@ from itertools import filterfalse, pairwise
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
+from truemark.gate.lexicon import WEIGHTY
 
 LEAST_CLOSENESS = 0.5
 MOST_REPLACED = 2
-WEIGHTY = 0.65
 LONGEST_BORROWING = 8
 MOST_LENDERS = 10
 
@@ -29,7 +29,7 @@ def replaces_a_word(aligned: Alignment) -> bool:
 
 
 def name_conflicts(aligned: Alignment) -> Iterator[Conflict]:
-    if not aligned.lines:
+    if not aligned.lines or not aligned.names:
         return
     if borrowed := _borrowed_fact(aligned):
         yield borrowed

@@ -37,6 +37,7 @@ def _opposed_words(aligned: Alignment) -> Opposed:
     """The statement's words that have an opposite in the best sentence, with those opposites."""
     lexicon, used = aligned.index.lexicon, set(aligned.statement.stems)
     doubtful = (aligned.terms - aligned.matched) | (lexicon.listed.keys() & used)
+    doubtful -= aligned.statement.numerals
     return lexicon.opposites(doubtful, set(aligned.index.context.stems[aligned.lines[0]]) - used)
 
 

@@ -6,6 +6,7 @@ from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
 from truemark.gate.equality import competes, equal, is_year
 from truemark.gate.mentions import Mention, clause_around, mentions_in, mentions_of
+from truemark.gate.statements import SMALL_COUNT
 from truemark.gate.subjects import misplaced, subject_of, subject_words
 from truemark.text.amounts import derive
 from truemark.text.numbers import Number, same
@@ -14,7 +15,6 @@ from truemark.text.words import stems
 NEARBY_SENTENCES = 4
 MOST_OPERANDS = 4
 ROUNDING = 0.1
-SMALL_COUNT = 12
 LARGEST_QUANTITY = 100
 
 _UNIT = re.compile(r"[ -]?[^\s.,;]*")

@@ -11,6 +11,7 @@ from truemark.text.sentences import Span, sentence_spans
 from truemark.text.words import stem, stems, word_pattern, words
 
 LONGEST_QUESTION = 1000
+SMALL_COUNT = 12
 
 _LIST_MARK = re.compile(
     r"(?:[*•+#>|\s]|-(?!\d))*(?:(?:(?i:step|option|method|крок|шаг|bước) \d\d?|\d\d?(?=[.)]))[.):](?!\d)\**\s*)?"
@@ -18,7 +19,7 @@ _LIST_MARK = re.compile(
 _CITATION = re.compile(
     r"[\[【]\^?(?:[A-Za-z]{1,9}[ _]?)?\d{1,3}(?:[,–-] ?\d{1,3})*[\]】]"
     r"|\b(?i:passage|source|document|doc)s? #?\d\d?\b(?:(?:,|,? and| &) \d\d?\b)*"
-    r"|\b(?:in|within) \d+ words\b|(?<=\bout of )(?:5|10)\b"
+    r"|\b(?:in|within) \d+ words\b|\b\d+-word\b|(?<=\bout of )(?:5|10)\b"
 )
 _DIGIT = re.compile(r"\d")
 _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
@@ -142,10 +143,12 @@ def _split_around_refusal(response: str, whole: Statement, wording: Wording) -> 
 
 
 def _claims_something(statement: Statement, response: str, wording: Wording) -> bool:
+    if statement.text.rstrip("*_ ").endswith(_ASKS_OR_LEADS_IN):
+        return any(number.unit or number.value > SMALL_COUNT for number in statement.numbers) or any(
+            word.istitle() and stem(word) in statement.content for word in statement.words[1:]
+        )
     if statement.numbers:
         return True
-    if statement.text.rstrip("*_ ").endswith(_ASKS_OR_LEADS_IN):
-        return any(word.istitle() and stem(word) in statement.content for word in statement.words[1:])
     if (
         _TABLE_RULE.match(response, statement.end)
         or "#" in response[max(statement.start - 2, 0) : statement.start]

@@ -12,6 +12,7 @@ from truemark.text.numbers import Number
 
 # How strongly a word is tied to a number: in its clause, in its sentence, or in the sentence before.
 IN_CLAUSE, IN_SENTENCE, JUST_BEFORE = 2.0, 1.0, 0.6
+SHORT_STATEMENT = 6  # content words
 
 
 def subject_words(aligned: Alignment) -> set[str]:
@@ -87,4 +88,7 @@ def _is_about_another(holder: _Place, rival: _Place, aligned: Alignment) -> bool
     )
     if named_elsewhere and others & aligned.index.names_in(holder.line):
         return holder.gain_over(rival) < rival.gain_over(holder) / 2 + IN_SENTENCE
-    return not holder.gain_over(rival) and aligned.overlaps[rival.line] + 1 >= len(aligned.matched)
+    is_short = len(aligned.words) <= SHORT_STATEMENT or not aligned.missing
+    return (
+        is_short and not holder.gain_over(rival) and aligned.overlaps[rival.line] + 1 >= len(aligned.matched)
+    )
