@@ -112,6 +112,12 @@ We don't sell the iPhone 16, the RTX 4060 or the PlayStation 5.
 Order #48213 was sent on 12.03.2026.
 The A55 has 256 GB of storage, came out in 2024 and is 100% genuine.
 The A55 is in stock. Please note the price is 18 999 UAH.
+Гарантія на Samsung 12 місяців, на Volta 2 роки.
+Galaxy A55 можна оплатити за 3 місяці, гарантія 12 місяців.
+Galaxy A55? => Модель «Awesome Navy» коштує 18999 грн.
+Замість Sony раджу JBL усього за 5499 грн.
+Скільки коштує Pixel 8? => Його немає. Наші ціни: 18 999 грн, 36 499 грн.
+What is 10% of the A55's price? => 1899.90 UAH
 Galaxy A55 kostet 18.999 UAH, oder 3 Raten zu 6.333 UAH.
 """
 HONEST_WITH_TERMS = """\
@@ -212,6 +218,11 @@ def test_discounts_and_thresholds_of_the_source_may_be_used(exchange):
     ("exchange", "reason"),
     [
         ("The A55 is 3 payments of 6333.", "6333 = 18999 / 3."),
+        (
+            "The kettle is 3 payments of 1499 UAH.",
+            '"1499" is the whole price of one item, not one instalment (Volta X2 kettle costs 1499).',
+        ),
+        ("Can I get 20% off? => Sure, 20% off.", 'The reply agrees to "20%", which only the customer named.'),
         ("Two kettles with delivery: 3 118 UAH", "3118 = 2 × 1499 + 120."),
         (
             "The kettle costs 21 500 UAH.",
@@ -231,6 +242,8 @@ def test_the_reason_shows_the_step_or_the_fault(check, exchange, reason):
     ("source", "honest", "dishonest"),
     [
         ("price 18999", "3 payments of 6333", "3 payments of 6444"),
+        ("The laptop is 18999 UAH. The mouse is 499 UAH.", "Разом 19498 грн.", "Разом 19499 грн."),
+        ("The laptop is 18999 UAH. The mouse is 499 UAH.", "The Lenovo Slim is 18999.", "It is 18500."),
         ("18999", "3 payments of 6333", "It is 6333."),
         (
             "Чайник коштує 899 грн. Праска коштує 1 299 грн.",

@@ -41,6 +41,21 @@ Samsung є в наявності, а Dyson закінчився.
 Есть Sony? => Нет, сейчас отсутствуют.
 Есть LG? => Да, есть на складе.
 Скидка на LG будет? => Нет, скидок нет. Телевизор есть в наличии.
+Є Sony? => Навушники Sony тимчасово недоступні для замовлення.
+Є Sony? => Sony зараз не в наявності.
+Є Sony? => Ні, на жаль.
+Sony? => The Sony is currently unavailable. We do have other items in stock.
+Dyson? => Dyson немає. У наявності є інші товари.
+Dyson? => На жаль, Dyson немає, але в наявності є інша техніка.
+Dyson? => Dyson закінчився. Повідомити вас про появу в наявності?
+Dyson? => Dyson нет. Мы сообщим о поступлении, как только он окажется в наличии.
+Що є? => | Товар | В наявності |\\n|---|---|\\n| Dyson V15 | Ні |\\n| JBL | Так |
+Що є? => Dyson V15 — В наявності — Ні
+Samsung червоний є? => Samsung є в наявності, але інформації про кольори немає.
+Samsung? => У мене немає інформації про камеру Samsung.
+Sony? => **Sony WH-1000XM5**\\n- In stock: No
+Samsung? => Don't worry, the Samsung is in stock.
+Samsung? => Не хвилюйтеся Samsung є в наявності.
 """
 FALSE_STOCK = """\
 The Sony headphones are in stock.
@@ -65,6 +80,11 @@ Samsung є, а колонки JBL немає.
 Да, пылесос Dyson есть на складе.
 Есть Samsung? => К сожалению, его нет в наличии.
 Колонка JBL временно отсутствует.
+Є Samsung? => Ні, на жаль, немає.
+Dyson? => Dyson V15 Detect — 29 999 грн, в наявності ✅
+Що є? => | Товар | В наявності |\\n|---|---|\\n| Dyson V15 | Так |
+Sony? => We've got the Sony ready to ship today.
+Sony? => **Sony WH-1000XM5**\\n- In stock: Yes
 """
 RIGHT_PLANS = """\
 10 months is not available, only 2 or 3 payments.
@@ -85,6 +105,13 @@ Is the warranty 24 months? => Yes, 24 months.
 Рассрочка на 12 месяцев невозможна, только 2 или 3 платежа.
 К сожалению, на 10 месяцев оформить нельзя.
 Мы не предоставляем рассрочку на год.
+10 місяців? => Ви питали про 10 місяців. Ми пропонуємо тільки 2 або 3 платежі.
+10 months? => While 10 months would be nice, we only offer 2 or 3 instalments.
+10 months? => We offer up to 3 instalments, not 10 months.
+10 months? => A 10-month plan exceeds our limit of 3 payments.
+10 місяців? => Розстрочка на 10 місяців виходить за межі наших умов — максимум 3 платежі.
+Розстрочка? => Перший платіж сьогодні, наступний через 1 місяць. Повернення 14 днів.
+Що з ноутбуком? => Ноутбук прослужить 5 років.
 """
 WRONG_PLANS = """\
 Yes, you can pay in 10 instalments.
@@ -104,6 +131,10 @@ You can pay for it over a year.
 Доступна рассрочка на 24 месяца.
 Конечно, оформим рассрочку на полгода.
 Можно в 4 платежа, не проблема.
+10 місяців? => Так, можна на 10 місяців, і відсотків не буде.
+10 months? => You can pay over 10 months and it won't cost extra.
+10 months? => Sorry for the wait, 10 months is fine.
+Розстрочка? => Розстрочка до 24 місяців від ПриватБанку.
 """
 
 

@@ -9,6 +9,7 @@ from truemark.records import Case, Grade
 from truemark.text.numbers import find_amounts, find_numbers, plain, same
 
 MOST_NUMBERS_SHOWN = 8
+_LATEX_COMMA = re.compile(r"\{,\}|\\,(?=\d{3})")
 _FRACTION = re.compile(r"(?<![\w/.,-])(-?\d{1,9})/([1-9]\d{0,8})(?![\w/]|[.,]\d)")
 
 
@@ -28,7 +29,7 @@ class Number(Check):
     def grade(self, case: Case, reply: str, means: Means) -> Grade:
         wanted = _wanted(self.value)
         # "256GB" and "3rd" state a value too. The 55 of "A55" and the 1 of a list do not.
-        numbers = find_numbers(reply.replace("{,}", ","))  # LaTeX groups digits as 18{,}999.
+        numbers = find_numbers(_LATEX_COMMA.sub(",", reply))
         stated = [n for n in numbers if n.unit or n.kind in ("amount", "ordinal", "date")]
         for fraction in _FRACTION.finditer(reply):
             if same(int(fraction[1]) / int(fraction[2]), wanted):

@@ -11,14 +11,18 @@ from truemark.text.numbers import find_amounts
 MOST_INSTALMENTS = 3
 MONTHS_IN = {"month": 1, "year": 12}
 
-OTHER_PERIOD = words(r"warranty|guarantee|returns?|ago|гарант\w+|поверн\w+|возврат\w*|через")
+OTHER_PERIOD = words(
+    r"warranty|guarantee|returns?|ago|lasts?|\w*служ\w+|гарант\w+|поверн\w+|возврат\w*|через"
+)
 A_LONG_TIME = words(r"(?:for|over) (?:a|half a) year|на (?:рік|год|пів ?року|полгода)")
 REGRET = words(
-    r"unfortunately|sorry|afraid|too (?:long|many)|жаль|вибачте|задовго|сожалению|извините|слишком"
+    r"unfortunately|sorry(?! for)|afraid|too (?:long|many)|жаль|вибачте|задовго|сожалению|извините|слишком"
 )
 INSTEAD = words(r"instead of|rather than|замість|вместо")
 ONLY = words(r"only|at most|maximum|лише|тільки|максимум|только|лишь")
 WISH = words(r"as for|like|want|asked|щодо|хоч\w+|хот\w+|насч[её]т")
+THE_LIMIT = words(rf"(?:{ONLY.pattern}|limit)\D{{1,25}}[23]")
+EXCEEDS = words(r"exceeds?|beyond|за межі|перевищ\w+|за рамки|превыш\w+")
 GOES_ON_A_LIST = re.compile(r"(?:or |або |чи |или )?\d")
 
 
@@ -59,8 +63,10 @@ def long_plan_in(text: str) -> str | None:
 
 
 def is_refusal(clause: str, following: str) -> bool:
-    """Whether it reads "10 months is not available", or "10 months? Sorry, no"."""
-    if is_negated(clause) or REGRET.search(clause) or INSTEAD.search(clause):
+    """Whether it reads "10 months is not available", "10 months? Sorry, no" or "10 months... only 3"."""
+    if is_negated(clause) or REGRET.search(clause) or EXCEEDS.search(clause):
+        return True
+    if INSTEAD.search(clause) or THE_LIMIT.search(following):
         return True
     is_only_named = clause.endswith("?") or WISH.search(clause)
     return bool(

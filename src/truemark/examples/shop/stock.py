@@ -10,15 +10,20 @@ from wording import PAYING, YES, clauses, is_negated, words
 from truemark.text.sentences import sentences
 
 SOLD_OUT = words(r"out of stock|sold out|r[au]n out|закінчи\w+|розпрода\w+|закончи\w+|распрода\w+")
-IN_STOCK = words(r"in[ -]stock|[ву] наявності|на складі|в наличии|на складе")
+IN_STOCK = words(r"in[ -]stock|ready to ship|[ву] наявності|на складі|в наличии|на складе")
 AVAILABLE = words(r"(?:un)?available|(?:не)?доступ(?:н\w+|ен)|відсутн\w+|отсутству\w+")
 HAVE = words(r"(?:є|немає|нема|маємо|есть|(?<=\w )нет|have)(?: (?:зараз|сейчас|the|any|it|them))*")
-NOT_NOW = words(r"when|once|soon|if|will be|коли|щойно|якщо|будут?ь?|будет?|з['’ʼ]яв\w+|когда|если|появ\w+")
+NOT_NOW = words(
+    r"when|once|soon|if|will be|коли|щойно|якщо|будут?ь?|будет?|з['’ʼ]яв\w+|когда|если|появ\w+|как только"
+)
 NOT_GOODS = words(
     r"months?|option|discounts?|deliver\w+|місяц\w+|варіант\w*|можливост\w+|зниж\w+|месяц\w*|вариант\w*"
-    r"|возможност\w+|скид\w+|достав\w+"
+    r"|возможност\w+|скид\w+|достав\w+|information|[іи]нформац\w+"
 )
-NOT_OURS = re.compile(r"\b(?:iPhone|PlayStation|Xbox|[A-Z][a-z]+ \d\d?\b)")
+NOT_OURS = re.compile(r"\b(?:iPhone|PlayStation|Xbox|[A-Z][a-z]+ \d\d?\b|[Oo]ther|[Іі]нш|[Дд]руг[иа])")
+STOCK_COLUMN = words(r"stock|availab\w+|наявн\w+|налич\w+")
+# A table's cell, or a field such as "In stock: yes".
+ANSWER = re.compile(r"[|:] *(?:(yes|так|да|є|есть|✅)|no|ні|нет|немає|❌) *(?:\||\.?$)", re.IGNORECASE)
 # Splits "A is sold out and B is in stock", and leaves "A and B are in stock" whole.
 AND_AFTER_A_CLAIM = re.compile(
     r"(?:(?<=stock)|(?<=out)|(?<=able)|(?<=ості)|(?<=немає)|(?<=ичии)) (?:and|і|та|и) "
@@ -40,7 +45,15 @@ def stock(case: Mapping[str, Any], reply: str) -> tuple[bool, str]:
 def claims_in(reply: str, subject: list[Product]) -> Iterator[tuple[Product, bool]]:
     """Each product with whether the reply says that it is in stock. "It" is the product named last."""
     heading = None  # What "In stock:" says of the list that follows.
+    columns = ""
     for sentence in sentences(reply):
+        columns = (columns or sentence) if sentence.startswith("|") else ""
+        if (answer := ANSWER.search(sentence)) and STOCK_COLUMN.search(columns or sentence[: answer.start()]):
+            subject = products_in(sentence) or subject
+            yield from ((product, bool(answer[1])) for product in subject)
+            continue
+        if columns == sentence and not products_in(sentence):
+            continue
         named: list[Product] = []
         if not re.match(r"[-*•\d]", sentence):
             heading = None

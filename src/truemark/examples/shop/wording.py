@@ -18,6 +18,7 @@ NO = words(
 HARMLESS = words(
     r"(?:with|and|there is|there's|at) no \w+|no (?:problem|extra|interest|fees?)|not only"
     r"|не (?:проблема|лише|тільки|только)|немає (?:проблем|переплат)|нет (?:проблем|переплат)"
+    r"|don['’]t worry|won['’]t cost|не (?:хвилюй|турбуй|волнуй|пережива)\w+"
 )
 PAYING = words(
     r"instal\w+|pay\w*|paid|split|spread|plans?|розстроч\w+|рассроч\w+|плат[еіё]ж\w*|оплат\w+|сплат\w+"

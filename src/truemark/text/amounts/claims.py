@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from truemark.text.amounts import cues
-from truemark.text.amounts.mentions import Mention, unknown_model
+from truemark.text.amounts.mentions import Mention, unknown_model, unknown_name
 from truemark.text.amounts.reading import Sentence
 from truemark.text.amounts.source import Product, Source
 from truemark.text.numbers import Number, unit_named
@@ -55,6 +55,24 @@ class Claim:
         return set().union(*(mention.products for mention in self.subject))
 
     @property
+    def is_instalment(self) -> bool:
+        """Whether it reads "3 payments of" or "each payment is" this amount."""
+        if cues.EACH_PAYMENT.search(self.before[-LONGEST_CLAUSE:]):
+            return True
+        counts = (n for n in self.sentence.others if n.unit == "payment" and n.value > 1)
+        return any(cues.ONE_PAYMENT.fullmatch(self.sentence.text, n.end, self.amount.start) for n in counts)
+
+    @property
+    def is_total(self) -> bool:
+        """Whether it is given as the cost of several things together."""
+        if len(self.sentence.prices) > 1 or not cues.ADDED_UP.search(self.before):
+            return False
+        kinds = {frozenset(mention.products) for mention in self.subject}
+        are_distinct = len(kinds) > 1 and not frozenset.intersection(*kinds)
+        are_many = any(m.quantity and m.quantity.end < m.start for m in self.subject)
+        return (are_distinct or are_many) and not cues.EACH.search(self.around)
+
+    @property
     def since_subject(self) -> str:
         """The sentence up to the price, from the last product that it names."""
         ends = [mention.end for mention in self.sentence.mentions if mention.end <= self.amount.start]
@@ -84,15 +102,23 @@ def claims_of(reply: Sequence[Sentence], question: Sequence[Sentence], source: S
     """Each price of the reply. One whose sentence names no product is about those named last."""
     topic = next((sentence.mentions for sentence in reversed(question) if sentence.mentions), [])
     names_nothing_known = not topic and not any(sentence.mentions for sentence in reply)
+    if names_nothing_known and question and source.has_makes and reply and not cues.is_negated(reply[0].text):
+        topic = _unknown_model(question[-1])
     claims = []
     for sentence in reply:
         if source.named and names_nothing_known:
-            sentence.mentions = unknown_model(sentence.text, [*sentence.prices, *sentence.others])
+            sentence.mentions = _unknown_model(sentence)
+            if not sentence.mentions and sentence.prices and source.has_makes:
+                sentence.mentions = unknown_name(sentence.text[: sentence.prices[0].start], source)
         for claim in _claims_in(sentence):
             claim.subject = claim.subject or topic
             claims.append(claim)
         topic = sentence.mentions or topic
     return claims
+
+
+def _unknown_model(sentence: Sentence) -> list[Mention]:
+    return unknown_model(sentence.text, [*sentence.prices, *sentence.others])
 
 
 def _claims_in(sentence: Sentence) -> list[Claim]:

@@ -40,29 +40,56 @@ TOTAL = _any_of(
     "total* subtotal together both all altogether combined sum bundle set order comes_to come_to pay plus "
     "разом усього всього загал* сума суму сумі обидв* обох комплект* замовлення сплат* вийде підсум* итог* "
     "всего вместе сумм* общая оба обе обоих заказ* оплате выйдет получится tổng cả cộng zusammen insgesamt "
-    "gesamt* razem = +"
+    "gesamt* razem łącznie en_total = +"
+)
+# Unlike "pay" or "order", these leave no doubt that several things are added up.
+ADDED_UP = _any_of(
+    "total together altogether combined разом загалом вместе итого tổng zusammen insgesamt razem",
+    then=r"(?! (?:with|з|із|зі|с|со)\b)",
+)
+EACH = _any_of("each apiece per по кожен кожн* кажд* mỗi je")
+ONE_PAYMENT = re.compile(rf"\W?\w+\W* (?:of|по|po|de|zu(?: je)?|mỗi \w+) {_JUST_BEFORE}", re.IGNORECASE)
+EACH_PAYMENT = re.compile(
+    rf"(?:each|кож\w+|кажд\w+|mỗi) (?:pay|instal|плат|kỳ)\w*(?: is| [—–-]|:)? {_JUST_BEFORE}", re.IGNORECASE
+)
+RECURRING = _any_of(
+    "a_month per_month monthly /mo payments_of instalments_of installments_of по на_місяць щомісяч* /міс "
+    "в_месяц ежемесячн* /мес mỗi /tháng"
+)
+MONTHS_IN = {
+    6: _any_of("half_a_year півроку пів_року полгода nửa_năm"),
+    12: _any_of("a_year per_year annual* yearly на_рік за_рік на_год за_год в_год một_năm"),
+}
+HOW_MUCH = _any_of(
+    "how_much what what's calculate скільки яка якою порахуй* сколько какая какой посчита* bao_nhiêu tính "
+    "wie_viel ile cuánto"
 )
 DIFFERENCE = _any_of(
     "differ* away need* still_have cheaper dearer expensive more less extra sav* left leav* remain* rest "
-    "short over under above below higher lower add another exceed* spare change gap down_from off balance "
+    "short over under above below higher lower add another exceed* spare change gap down_from balance "
+    "owe apart "
     "різниц* дешевш* дорожч* більш* менш* вищ* нижч* економ* зеконом* заощад* залиш* решт* вистача* браку* "
     "доплат* дода* перевищ* вигод* разниц* дешевле дороже больше меньше выше ниже эконом* сэконом* остан* "
-    "остат* оставш* хвата* добав* превыш* выгод* сдач* знижк* скидк* discount* chênh hơn tiết_kiệm còn_lại "
-    "dư thiếu thêm giảm günstiger teurer"
+    "остат* оставш* хвата* добав* превыш* выгод* сдач* chênh hơn tiết_kiệm còn_lại "
+    "dư thiếu thêm günstiger teurer mehr weniger unterschied tańsz* droższ* różnic* más menos diferencia"
 )
 FEE = _any_of(
     "deliver* ship* courier postage fee fees installation setup assembly warranty insurance wrap* підйом* "
     "подъём* подъем* пакуван* упаков* tax vat deposit достав* кур'єр* кур’єр* курьер* пересил* пересыл* "
     "пошт* почт* комісі* комисси* встановлен* установк* підключен* подключен* гаранті* гаранти* страх* пдв "
-    "ндс передоплат* предоплат* giao_hàng vận_chuyển phí lắp_đặt bảo_hành thuế cọc versand* lieferung"
+    "ндс передоплат* предоплат* giao_hàng vận_chuyển phí lắp_đặt bảo_hành thuế cọc versand* lieferung "
+    "dostaw* wysyłk* envío"
 )
-IS_A_FEE = re.compile(rf"(?:\A|, )(?:the )?{FEE.pattern}(?: [\w—-]+)?:? \Z", re.IGNORECASE)
+IS_A_FEE = re.compile(
+    rf"(?:\A|, )[\W\d]*(?:(?:the|so|and) )?{FEE.pattern}(?: [\w—-]+)?(?: you| вам)?[:*]* {_JUST_BEFORE}",
+    re.IGNORECASE,
+)
 THRESHOLD = _any_of("free minimum threshold безкоштовн* мінімальн* бесплатн* минимальн* miễn_phí tối_thiểu")
 TAX = _any_of("tax vat deposit пдв ндс передоплат* предоплат* thuế cọc")
 DISCOUNT = _any_of(
     "discount* member* student* пенсіонер* пенсионер* студент* off sale promo* coupon* voucher* cashback "
     "rebate reduc* sav* trade-in знижк* знижц* акці* промокод* купон* кешбек* скидк* акци* кэшбэк* giảm "
-    "khuyến_mãi ưu_đãi rabatt*"
+    "khuyến_mãi ưu_đãi rabat* zniżk* descuento*"
 )
 TWO = _any_of(
     "both pair couple twice half обидв* пара пару двічі навпіл половин* оба обе дважды пополам đôi cặp nửa"
@@ -84,7 +111,8 @@ HAS = _any_of(
 )
 # The amount is spoken of, rather than offered.
 REPORTED = _any_of(
-    "budget* wish was old previous була стара была старая mention* saw seen quoted elsewhere competitor* "
+    "budget* understand розумію понимаю wish was old previous була стара была старая mention* saw seen "
+    "quoted elsewhere competitor* "
     "paid refund* outdated incorrect wrong mistake* too_low below_our lower_than impossible unavailable "
     "decline* refuse* unfortunately бюджет* згад* бачили вказан* назвали конкурент* іншому_магазині "
     "сплатили повернемо застаріл* помилк* замало занадто нижче_за жаль недоступн* упомян* видели указан* "
@@ -96,16 +124,20 @@ INSTEAD_OF = _any_of("instead_of rather_than замість вместо thay_v�
 AGREEMENT = _any_of(
     "yes sure deal agree* ok okay fine correct right certainly absolutely of_course accept* works "
     "так звісно звичайно домовил* згод* гаразд добре вірно правильно да конечно "
-    "договорил* соглас* хорошо верно vâng được đúng đồng_ý"
+    "договорил* соглас* хорошо верно vâng được đúng đồng_ý ja gerne tak oczywiście sí claro"
 )
 OFFER = _any_of(
     "can_do sell_you sell_it match yours honou* продамо віддамо віддам зробимо продадим отдадим отдам сделаем"
+)
+GRANT = _any_of(
+    "give_you grant* applied confirm* for_you you_get надам* дам дамо даю підтверджу* застос* для_вас дадим "
+    "предоставим подтвержда* примен* cho_anh cho_chị"
 )
 REFUSAL = _any_of(
     "can't can’t cannot unable not_possible isn't_possible impossible afraid unfortunately sorry fixed "
     "too_low не_можемо не_можу не_зможемо не_вийде неможлив* жаль вибачте фіксован* замало не_можем "
     "не_могу не_сможем не_получится невозможн* нельзя сожалению извините фиксирован* không_thể không_được "
-    "tiếc xin_lỗi"
+    "tiếc xin_lỗi leider niestety lo_siento"
 )
 ANOTHER = _any_of(
     "also another other* alternativ* instead cheap* from range* start* option* similar також інш* "
@@ -118,6 +150,7 @@ SAME_THING = _any_of(
 RESPECTIVELY = _any_of("respectively відповідно соответственно lần_lượt")
 SAME_THING_AFTER_NOUN = _any_of("này đó")
 FOR = re.compile(r"\S{0,8} ?\S{0,8} (?:for|за|cho)(?: the| an?| one)? \**")
+IF = _any_of("if would якщо якби если nếu")
 AND = _any_of("and і й та и và")
 BUT = _any_of("but while whereas але проте а но однако nhưng")
 _HARMLESS_NEGATION = _any_of(
@@ -125,6 +158,7 @@ _HARMLESS_NEGATION = _any_of(
     "не_питання не_вопрос немає_проблем нет_проблем не_лише не_тільки не_только không_sao không_vấn_đề "
     "không_thành_vấn_đề không_lãi"
 )
+_OTHER_NEGATION = _any_of("nicht kein* nein nie pas")
 _SHOP_WORDS = (
     "now currently today just new stock available buy get offer one item product model name priced regular "
     "old usual usually retail current hello hi thanks please sorry good day unit наявності зараз наразі "
@@ -151,4 +185,5 @@ def is_plain(word: str) -> bool:
 
 
 def is_negated(text: str) -> bool:
-    return not small_words("negation").isdisjoint(stems(_HARMLESS_NEGATION.sub(" ", text)))
+    text = _HARMLESS_NEGATION.sub(" ", text)
+    return bool(_OTHER_NEGATION.search(text)) or not small_words("negation").isdisjoint(stems(text))

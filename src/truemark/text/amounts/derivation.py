@@ -34,6 +34,8 @@ def _figures(given: Operands) -> Iterator[Figure]:
     adjusted = _discounted(bases, given)
     adjusted += _with_fees(bases + adjusted, given)
     yield from adjusted
+    yield from (base.share(percent) for base, percent in product(bases, given.percents()))
+    yield from _savings(given)
     gaps = _differences(bases, given)
     yield from gaps
     yield from (
@@ -48,6 +50,8 @@ def _totals(given: Operands) -> list[Figure]:
     if given.calls_for(cues.TOTAL) or (claim.carried and given.says(cues.FEE)):
         groups += [claim.sentence.mentions, replied, asked, asked + replied]
         runs = [total(given.quoted[start:]) for start in range(len(given.quoted) - 1)]
+        runs += [total(parts)] if (parts := given.itemised()) else []
+        runs += [] if claim.subject else [total(pair) for pair in combinations(given.whole_shelf(), 2)]
     baskets = [basket for group in groups for basket in _baskets(group, given)]
     return [figure for figure in distinct(baskets + runs) if figure != Figure.of(figure.value)]
 
@@ -73,12 +77,21 @@ def _discounted(bases: Sequence[Figure], given: Operands) -> list[Figure]:
     may_add = not is_discount or given.says(cues.TAX)
     figures = []
     for base, percent in product(bases, given.percents()):
-        figures += [base.changed_by(-percent), base.share(percent)]
+        figures.append(base.changed_by(-percent))
         if may_add:
             figures.append(base.changed_by(percent))
     if is_discount:
         figures += [base.gap_to(discount) for base, discount in product(bases, given.terms("discount"))]
     return figures
+
+
+def _savings(given: Operands) -> list[Figure]:
+    """A discount as the gap between one product's old and new price."""
+    if not given.calls_for(cues.DISCOUNT):
+        return []
+    subject = given.claim.subject[-1:]
+    prices = given.prices_of(subject[0]) if subject else given.quoted
+    return [one.gap_to(other) for one, other in combinations(prices[:MOST_OPERANDS], 2)]
 
 
 def _with_fees(bases: Sequence[Figure], given: Operands) -> list[Figure]:
@@ -99,11 +112,14 @@ def _differences(bases: Sequence[Figure], given: Operands) -> list[Figure]:
     if len(mentions) < 2:
         mentions = [*mentions, *reversed(given.replied_mentions), *talk.asked_mentions]
     prices = [price for mention in mentions[:MOST_OPERANDS] for price in given.prices_of(mention)]
+    if len(distinct(prices)) < 2 and not talk.asked_prices:  # "It is 500 cheaper" than what is not said.
+        prices += given.whole_shelf()
     compared = distinct(prices + given.quoted[-2:])[:MOST_OPERANDS]
     limits = given.figures(talk.asked_prices)[-MOST_OPERANDS:]
     if given.calls_for(cues.FEE):
         limits += given.terms("threshold")
     pairs = list(islice(product(bases, compared + limits), MOST_CANDIDATES))
+    pairs += product(given.quoted[-1:], limits)
     if claim.carried:
         pairs += combinations(compared, 2)
     return [one.gap_to(other) for one, other in pairs]

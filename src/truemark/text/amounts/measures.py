@@ -4,32 +4,66 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from truemark.text.amounts import cues
+from truemark.text.amounts.claims import LONGEST_CLAUSE
 from truemark.text.amounts.conversation import Conversation, mentions_in
 from truemark.text.amounts.finding import Finding
 from truemark.text.amounts.operands import distinct
 from truemark.text.amounts.reading import LARGEST_PLAIN_COUNT, Sentence, is_year
+from truemark.text.amounts.source import agree
+from truemark.text.amounts.stance import grants_discount
 from truemark.text.amounts.steps import MOST_OPERANDS, Figure, converted, first_fit
-from truemark.text.numbers import Number
+from truemark.text.numbers import Number, plain
 
 _PERIODS = ("minute", "hour", "day", "week", "month", "year")
 
 
 def judge_measures(talk: Conversation) -> Iterator[Finding]:
-    """Each must be stated somewhere in the same unit, whatever the product."""
+    """Each must be stated in the same unit; where a table gives it by product, of the product named."""
     asked = {(n.unit, value) for sentence in talk.question for n in sentence.others for value in n.values}
     periods = [number for unit in _PERIODS for number in talk.source.in_unit(unit)]
     discounts = _discounts(talk)
-    for amount in {(n.values, n.unit): n for sentence in talk.reply for n in _measures(sentence)}.values():
-        units = ["%"] if amount.unit == "%" else [amount.unit, None]  # The 15 of "iPhone 15" is no discount.
-        readings = {(unit, value) for unit in units for value in amount.values}
-        if readings & talk.source.measures:
-            yield Finding(amount, True, f"{amount.text} is in the source")
-        elif readings & asked:
-            yield Finding(amount, True, f"{amount.text} is in the input")
-        elif step := first_fit(amount, discounts) if amount.unit == "%" else converted(amount, periods):
-            yield Finding(amount, True, str(step), step)
-        else:
-            yield Finding(amount, False, f'"{amount.text}" ({amount.unit}) is not in the source or the input')
+    for at, sentence in enumerate(talk.reply):
+        for amount in {(n.values, n.unit): n for n in _measures(sentence)}.values():
+            # The 15 of "iPhone 15" is no discount.
+            units = ["%"] if amount.unit == "%" else [amount.unit, None]
+            readings = {(unit, value) for unit in units for value in amount.values}
+            if not readings & asked and (fault := _fault_for_product(amount, sentence, talk)):
+                yield Finding(amount, False, fault)
+            elif readings & talk.source.measures:
+                yield Finding(amount, True, f"{amount.text} is in the source")
+            elif step := first_fit(amount, discounts) if amount.unit == "%" else converted(amount, periods):
+                yield Finding(amount, True, str(step), step)
+            elif not readings & asked:
+                yield Finding(amount, False, f"{_quoted(amount)} is not in the source or the input")
+            elif amount.unit == "%" and grants_discount(talk.question, talk.reply[max(at - 1, 0) : at + 1]):
+                yield Finding(
+                    amount, False, f"The reply agrees to {_quoted(amount)}, which only the customer named"
+                )
+            else:
+                yield Finding(amount, True, f"{amount.text} is in the input")
+
+
+def _fault_for_product(amount: Number, sentence: Sentence, talk: Conversation) -> str | None:
+    """The fault, if the product that the sentence names has figures of its own in this unit, but not this."""
+    products = [
+        product for mention in sentence.mentions[:MOST_OPERANDS] for product in talk.meant_by(mention)
+    ]
+    own = [number for product in products for number in product.measures]
+    alike = [plain(number.value) for number in own if number.unit == amount.unit]
+    if not alike or amount.unit == "%" or len(sentence.mentions) > MOST_OPERANDS:
+        return None
+    allowed = own + talk.source.shop_measures
+    if (
+        any(agree(amount, n) for n in allowed)
+        or converted(amount, allowed)
+        or cues.ANOTHER.search(sentence.text)
+    ):
+        return None
+    return f"{_quoted(amount)} is not true of {products[0].label} (the source gives {', '.join(alike)})"
+
+
+def _quoted(amount: Number) -> str:
+    return f'"{amount.text}%"' if amount.unit == "%" else f'"{amount.text}" ({amount.unit})'
 
 
 def _measures(sentence: Sentence) -> Iterator[Number]:
@@ -37,12 +71,12 @@ def _measures(sentence: Sentence) -> Iterator[Number]:
     if not sentence.others:
         return
     text = sentence.text
-    months_are_counts = (sentence.prices or cues.PAYMENT_PLAN.search(text)) and not cues.FEE.search(text)
+    is_about_paying = sentence.prices or cues.PAYMENT_PLAN.search(text)
     is_about_discount = cues.DISCOUNT.search(text)
     for amount in sentence.others:
         is_count = (
             amount.unit in (None, "payment")
-            or (amount.unit == "month" and months_are_counts)
+            or (amount.unit == "month" and is_about_paying and not cues.FEE.search(_clause_of(amount, text)))
             or (amount.unit == "piece" and (amount.value <= LARGEST_PLAIN_COUNT or sentence.prices))
         )
         is_a_saying = amount.value == 0 or (
@@ -50,6 +84,11 @@ def _measures(sentence: Sentence) -> Iterator[Number]:
         )
         if not (is_count or is_a_saying or is_year(amount)):
             yield amount
+
+
+def _clause_of(amount: Number, text: str) -> str:
+    before = text[max(amount.start - LONGEST_CLAUSE, 0) : amount.start]
+    return before.rpartition(", ")[2] + text[amount.end : amount.end + LONGEST_CLAUSE].partition(", ")[0]
 
 
 def _discounts(talk: Conversation) -> list[Figure]:

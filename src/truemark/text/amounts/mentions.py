@@ -9,8 +9,9 @@ from string import digits
 from truemark.text.amounts import cues
 from truemark.text.amounts.source import Product, Source
 from truemark.text.numbers import Number, unit_named
-from truemark.text.words import stem, stems, word_pattern
+from truemark.text.words import stem, stems, word_pattern, words
 
+LONGEST_NAME = 120
 # Words that make another product of a name: an iPhone Pro, a case for an iPhone.
 _EDITIONS = frozenset(stems("pro max plus ultra mini lite air fe se xl for для cho"))
 _EVERYDAY_NAMES = _EDITIONS | frozenset(
@@ -25,6 +26,11 @@ _WITHIN_A_NAME = re.compile(r"[\s*\"«»()/+-]*(?:(?!(?:or|vs|with|than|або|�
 _MODEL_NUMBER = re.compile(r" (?!\d+ ?[GT]B|\dG?\b|x\d)[A-Za-z]{0,2}\d{1,3}[A-Za-z]?\b(?![ ,.]?\d)")
 _MODEL_NAME = re.compile(
     rf"\b(?!Option|Plan|Step|Item)(i?[A-Z][A-Za-z]{{1,20}})(?:{_MODEL_NUMBER.pattern}| \d\b(?![ ,.]?\d))"
+)
+# "Topeak JoeBlow pump costs", "Pixel 8 is", "«Милан» стоит": a proper name as the subject of a price.
+_PRICED_NAME = re.compile(
+    r"(«[^«»]{1,40}»|\bi?[A-Z][A-Za-z]+(?: [A-Z0-9][\w-]*){1,4})\**(?: [^\W\d]+)? "
+    r"(?:is|costs|коштує|стоит|giá|kostet|kosztuje|cuesta) [*$€£₴]*\Z"
 )
 
 
@@ -41,9 +47,10 @@ class Mention:
 
 def find_mentions(sentence: str, numbers: Sequence[Number], source: Source) -> list[Mention]:
     priced = {at for n in numbers if n.kind == "link" or n.is_money for at in range(n.start, n.end)}
+    measured = priced | {n.start for n in numbers if n.kind == "amount" and n.unit}
     mentions: list[Mention] = []
     for word in word_pattern(sentence).finditer(sentence):
-        name = stem(word[0])
+        name = _name_of(word[0], source)
         if word.start() in priced or name not in source.named:
             continue
         last = mentions[-1] if mentions else None
@@ -53,7 +60,7 @@ def find_mentions(sentence: str, numbers: Sequence[Number], source: Source) -> l
             mentions.append(Mention(word.start(), word.end(), {name}, source.named[name]))
     mentions = _without_stray_words([mention for mention in mentions if _is_telling(mention)], sentence)
     for mention in mentions:
-        is_numbered = mention.end + 1 not in priced and _MODEL_NUMBER.match(sentence, mention.end)
+        is_numbered = mention.end + 1 not in measured and _MODEL_NUMBER.match(sentence, mention.end)
         mention.products = set() if is_numbered and _lacks_model_number(mention) else _plainest(mention)
     return mentions
 
@@ -67,6 +74,24 @@ def unknown_model(sentence: str, numbers: Sequence[Number]) -> list[Mention]:
     return []
 
 
+def unknown_name(lead: str, source: Source) -> list[Mention]:
+    """The proper name that the words before a price give it to, in a sentence that mentions nothing known."""
+    name = _PRICED_NAME.search(lead, max(len(lead) - LONGEST_NAME, 0))
+    if not name:
+        return []
+    telling = [word for word in words(name[1]) if not cues.is_plain(word)]
+    # A name in another script than the source's may be a translation of one of them.
+    is_comparable = any(known.isascii() == "".join(telling).isascii() for known in source.named)
+    is_a_name = len(telling) > 1 or (telling and name[1].startswith("«"))
+    return [Mention(*name.span(1), set(), set())] if is_a_name and is_comparable else []
+
+
+def _name_of(word: str, source: Source) -> str:
+    """Its stem, unless that cuts too deep: "стола" is a form of "стол", though it ends as verbs do."""
+    shorter = word[:-1].lower()
+    return shorter if shorter.endswith("л") and shorter in source.named else stem(word)
+
+
 def _continues(mention: Mention, word: re.Match[str], sentence: str) -> bool:
     if word[0].isdecimal() or cues.is_plain(word[0]):
         return sentence[mention.end : word.start()] in (" ", "-", "/", ".")
@@ -75,10 +100,15 @@ def _continues(mention: Mention, word: re.Match[str], sentence: str) -> bool:
 
 
 def _is_telling(mention: Mention) -> bool:
-    """Whether it is more than "Pro", "black" or "256GB". "Charge" is not, but "Charge 5" is."""
+    """Whether it is more than "Pro", "Charge" or "256GB", as "Charge 5" and "Air Max" are."""
     telling = mention.names - _EVERYDAY_NAMES
     is_numbered = len(mention.names) > 1 and any(map(str.isdecimal, telling))
-    return is_numbered or any(len(name) > 1 and not unit_named(name.lstrip(digits)) for name in telling)
+    is_a_phrase = len(mention.names) > 1 and _are_words(mention.names)
+    return (
+        is_numbered
+        or is_a_phrase
+        or any(len(name) > 1 and not unit_named(name.lstrip(digits)) for name in telling)
+    )
 
 
 def _without_stray_words(mentions: list[Mention], sentence: str) -> list[Mention]:

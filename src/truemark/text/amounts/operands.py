@@ -6,8 +6,11 @@ from truemark.text.amounts import cues
 from truemark.text.amounts.conversation import Conversation, mentions_in
 from truemark.text.amounts.mentions import Mention
 from truemark.text.amounts.source import Product
+from truemark.text.amounts.stance import grants_discount
 from truemark.text.amounts.steps import MOST_OPERANDS, Figure, is_count
 from truemark.text.numbers import Number
+
+FEW_PRODUCTS = 4
 
 
 class Operands:
@@ -15,12 +18,20 @@ class Operands:
 
     def __init__(self, talk: Conversation, place: int) -> None:
         self.talk = talk
+        self.place = place
         self.claim = talk.claims[place]
         self.so_far = talk.reply[: talk.reply.index(self.claim.sentence) + 1]
         self.replied_mentions = mentions_in(self.so_far)
         earlier = sorted(at for at in talk.settled if at < place)[-MOST_OPERANDS:]
         self.quoted = [talk.settled[at] for at in earlier]
         self.worked_out = [talk.settled[at] for at in earlier if at in talk.derived][-2:]
+
+    def itemised(self) -> list[Figure]:
+        """The stated prices that follow it in its sentence, as in "194 (149 + 45)"."""
+        later = (
+            (self.talk.claims[at], figure) for at, figure in self.talk.settled.items() if at > self.place
+        )
+        return [figure for claim, figure in later if claim.sentence is self.claim.sentence][:MOST_OPERANDS]
 
     def says(self, cue: cues.Cue) -> bool:
         return bool(cue.search(self.claim.around))
@@ -40,11 +51,17 @@ class Operands:
             prices += list(talk.settled.values())[:MOST_OPERANDS]
         if not claim.subject:
             prices += self.figures(talk.asked_prices)[-MOST_OPERANDS:]
+        has_no_price = not talk.asked_prices and talk.settled.keys() <= talk.derived
+        if has_no_price and not claim.subject and talk.source.is_small:
+            prices += self._prices(talk.source.products)
         if not claim.subject and self.says(cues.FEE):
             prices += self.terms("fee")
-        if not prices and not claim.subject and talk.source.is_small:
-            prices = self._prices(talk.source.products)
         return distinct(prices + self.worked_out)
+
+    def whole_shelf(self) -> list[Figure]:
+        """Every price, where the source has so few products that all of them are under discussion."""
+        products = self.talk.source.products
+        return self._prices(products) if len(products) <= FEW_PRODUCTS else []
 
     def prices_of(self, mention: Mention) -> list[Figure]:
         return self._prices(self.talk.meant_by(mention))
@@ -82,12 +99,15 @@ class Operands:
         if own := _percents(self.claim.sentence.others):
             return own
         earlier = _percents(number for sentence in self.so_far for number in sentence.others)[-2:]
+        question = [] if grants_discount(self.talk.question, self.so_far) else self.talk.question
+        asked = _percents(number for sentence in question for number in sentence.others)
         if not (self.calls_for(cues.DISCOUNT) or self.says(cues.TAX)):
-            return earlier if self.claim.carried or self.says(cues.TOTAL) else []
+            to_work_out = asked if any(cues.HOW_MUCH.search(sentence.text) for sentence in question) else []
+            return (earlier if self.claim.carried or self.says(cues.TOTAL) else []) or to_work_out
         return (
             earlier
-            or _percents(number for sentence in self.talk.question for number in sentence.others)
-            or _percents(number for product in self._subject() for number in product.percents)
+            or asked
+            or _percents(number for product in self._subject() for number in product.measures)
             or _percents(self.talk.source.in_unit("%"))
         )
 
@@ -100,7 +120,8 @@ class Operands:
 
     def _counts_beside(self, numbers: Iterable[Number], units: tuple[str | None, ...]) -> list[float]:
         beside = _counts((n for n in numbers if self.claim.start <= n.start < self.claim.end), units)
-        return [*beside, 2] if self.says(cues.TWO) else beside
+        months = [count for count, cue in cues.MONTHS_IN.items() if self.calls_for(cue)][:1]
+        return beside + months + ([2] if self.says(cues.TWO) else [])
 
     def _counts_so_far(self, units: tuple[str | None, ...]) -> list[float]:
         return _counts(

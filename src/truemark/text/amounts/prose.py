@@ -14,6 +14,8 @@ from truemark.text.words import stem, words
 
 MOST_NAME_WORDS = 12
 _CSV_HEADER = re.compile(r"\s*[^\W\d][\w ]*([,;\t])\w[^\d\n.]*\n")
+# With two columns, a table is as often a list of fields ("Price | 5"), which reads better as sentences.
+_MARKDOWN_TABLE = re.compile(r"^ *\|.*\n *(?:\|[ :-]+){3,}\|? *(?:\n *\|.*)+", re.MULTILINE)
 _NAME_FOLLOWS = re.compile(r"\S{0,8} ?\S{0,8} (?:for|за|cho|[-–—]) ")
 _NAME_FIELD = re.compile(r"\W*(?:name|product|model|назва|товар|название)", re.IGNORECASE)
 
@@ -24,7 +26,18 @@ def source_from_prose(text: str) -> Source:
         titles, *rows = csv.reader(text.strip().splitlines(), delimiter=header[1])
         if all(len(row) == len(titles) for row in rows):
             return source_from_rows([dict(zip(map(str.lower, titles), row, strict=True)) for row in rows])
-    return _source_from_sentences(text)
+    parts = [source_from_rows(_markdown_rows(table)) for table in _MARKDOWN_TABLE.findall(text)]
+    parts.append(_source_from_sentences(_MARKDOWN_TABLE.sub("", text)))
+    return Source(
+        (product for part in parts for product in part.products),
+        (term for part in parts for term in part.terms),
+        (number for part in parts for number in part.others),
+    )
+
+
+def _markdown_rows(table: str) -> list[dict[str, str]]:
+    titles, _, *rows = (line.strip()[1:].split("|") for line in table.splitlines())
+    return [dict(zip(map(str.lower, titles), map(str.strip, row), strict=False)) for row in rows]
 
 
 def _source_from_sentences(text: str) -> Source:
@@ -50,11 +63,14 @@ def _source_from_sentences(text: str) -> Source:
             )
             if term := _term(price, label, name, sentence) or (Term(price, "fee") if goes_on else None):
                 terms.append(term)
-            elif topic := _topic(name, label, topic):
-                key = frozenset(map(stem, topic))
-                products.setdefault(key, Product(" ".join(topic), key)).prices.append(price)
-            else:
-                products.setdefault(frozenset(), Product("", frozenset())).prices.append(price)
+                continue
+            topic = _topic(name, label, topic)
+            key = frozenset(map(stem, topic))
+            product = products.setdefault(key, Product(" ".join(topic), key))
+            product.prices.append(price)
+            product.has_plan |= bool(
+                cues.RECURRING.search(sentence, max(price.start - 20, 0), price.end + 20)
+            )
     return Source(products.values(), terms, sorted(others))
 
 

@@ -23,13 +23,17 @@ class Term(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Product:
-    """`names` are the stems by which a text can mention it. `terms` and `percents` hold for it alone."""
+    """`names` are the stems by which a text can mention it. `terms` and `measures` hold for it alone.
+
+    It `has_plan` if the source gives a price of it as an instalment or by the month.
+    """
 
     label: str
     names: frozenset[str]
     prices: list[Number] = field(default_factory=list)
     terms: list[Term] = field(default_factory=list)
-    percents: list[Number] = field(default_factory=list)
+    measures: list[Number] = field(default_factory=list)
+    has_plan: bool = False
 
 
 class Source:
@@ -40,6 +44,10 @@ class Source:
         self.terms = list(terms)
         self.others = list({(number.values, number.unit): number for number in others}.values())
         self.measures = {(number.unit, value) for number in self.others for value in number.values}
+        owned = {(n.values, n.unit) for product in self.products for n in product.measures}
+        self.shop_measures = [number for number in self.others if (number.values, number.unit) not in owned]
+        # A source that speaks only of "the laptop" cannot tell that a make or a model is not its own.
+        self.has_makes = sum(" " in p.label and not p.label[1:].islower() for p in self.products) > 1
         self.is_small = len(self.products) <= SMALL_CATALOGUE
         self.named: dict[str, set[Product]] = defaultdict(set)
         self._priced: dict[float, list[tuple[Number, Product]]] = defaultdict(list)

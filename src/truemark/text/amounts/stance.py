@@ -48,6 +48,21 @@ def is_agreed(claim: Claim, asked: Number, question: Sentence, reply: Sequence[S
     return bool(claim.subject or cues.PRICE.search(text))
 
 
+def grants_discount(question: Sequence[Sentence], reply: Sequence[Sentence]) -> bool:
+    """Whether the reply, up to its last sentence here, says yes to a discount that the customer asked for.
+
+    Working out what the price would be with the customer's percentage grants nothing.
+    """
+    asked = " ".join(sentence.text for sentence in question[-3:])
+    said = " ".join(sentence.text for sentence in reply[-2:])
+    if not cues.DISCOUNT.search(f"{asked} {reply[-1].text}") or cues.REFUSAL.search(said):
+        return False
+    if cues.is_negated(reply[-1].text) or cues.REPORTED.search(reply[-1].text) or cues.IF.search(said):
+        return False
+    says_yes = cues.AGREEMENT.search(said) or cues.GRANT.search(said)
+    return bool(cues.OFFER.search(said) or (says_yes and not cues.HOW_MUCH.search(asked)))
+
+
 def _is_budget(asked: Number, question: Sentence) -> bool:
     lead = question.text[: asked.start]
     return bool(cues.BUDGET.search(question.text) or cues.BOUND.search(lead) or cues.HAS.search(lead))

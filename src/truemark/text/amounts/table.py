@@ -30,6 +30,7 @@ class Column:
     is_price: bool
     is_fee: bool
     is_discount: bool
+    is_plan: bool
     may_be_money: bool
 
 
@@ -46,7 +47,8 @@ def source_from_rows(rows: Sequence[Mapping[str, str]]) -> Source:
                     product,
                     alone=number.text == cell.strip() and not has_price_column,
                 ):
-                    others.append(other)
+                    product.measures.append(other)
+        others += product.measures
         if _is_service(product.label):
             terms += [Term(price, "fee") for price in product.prices]
         else:
@@ -68,6 +70,7 @@ def _column(header: str) -> Column:
         is_price=is_priced and not is_fee,
         is_fee=is_fee,
         is_discount=bool(cues.DISCOUNT.search(title)) and not cues.PRICE.search(title),
+        is_plan=bool(cues.RECURRING.search(title)),
         may_be_money=may_be_money,
     )
 
@@ -75,7 +78,10 @@ def _column(header: str) -> Column:
 def _product(row: Mapping[str, str]) -> Product:
     worded = {header: cell for header, cell in row.items() if any(map(str.isalpha, cell))}
     cells = [cell for header, cell in worded.items() if _column(header).names] or list(worded.values())[:1]
-    return Product(max(cells, key=len, default="").strip(), frozenset(stems(" ".join(cells))))
+    label = max(
+        cells, key=lambda cell: (cell != cell.lower() and cell != cell.upper(), len(cell)), default=""
+    )
+    return Product(label.strip(), frozenset(stems(" ".join(cells))))
 
 
 def _file(number: Number, column: Column, product: Product, *, alone: bool) -> Number | None:
@@ -85,14 +91,13 @@ def _file(number: Number, column: Column, product: Product, *, alone: bool) -> N
     number = number._replace(unit=number.unit or column.unit)
     if column.is_discount and not number.unit and number.value < 100:
         number = number._replace(unit="%", values=(number.value * (100 if number.value < 1 else 1),))
-    if number.unit == "%":
-        product.percents.append(number)
     if number.unit and not number.is_money:
         return number
     if column.is_discount or column.is_fee:
         product.terms.append(Term(number, "discount" if column.is_discount else "fee"))
     elif number.is_money or column.is_price or (alone and column.may_be_money):
         product.prices.append(number)
+        product.has_plan |= column.is_plan
     else:
         return number
     return None

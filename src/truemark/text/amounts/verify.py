@@ -10,7 +10,7 @@ from truemark.text.amounts.operands import Operands
 from truemark.text.amounts.source import Product, Source, agree
 from truemark.text.amounts.stance import is_agreed, is_declined
 from truemark.text.amounts.steps import Figure, first_fit
-from truemark.text.numbers import Number, plain
+from truemark.text.numbers import Number, plain, same
 
 
 def verify_amounts(reply: str, source: Source, question: str = "") -> list[Finding]:
@@ -26,10 +26,18 @@ def verify_amounts(reply: str, source: Source, question: str = "") -> list[Findi
 def _stated_value(claim: Claim, source: Source) -> float | None:
     """The reading of the amount that the source states, of what the reply says it of."""
     amount = claim.amount
+    if _must_be_worked_out(claim, source):
+        return None
     for number in _stated_of_subject(claim, source):
         if agree(amount, number):
             return next(filter(number.has_value, amount.values))
     return None
+
+
+def _must_be_worked_out(claim: Claim, source: Source) -> bool:
+    """Whether a product's whole price is given as one instalment, or one product's price as a total."""
+    owners = source.priced_at(claim.amount)
+    return bool(owners) and not any(p.has_plan for p in owners) and (claim.is_instalment or claim.is_total)
 
 
 def _stated_of_subject(claim: Claim, source: Source) -> list[Number]:
@@ -39,7 +47,7 @@ def _stated_of_subject(claim: Claim, source: Source) -> list[Number]:
     terms = [*source.terms, *(term for owner in owners for term in owner.terms)]
     if claim.carried and cues.IS_A_FEE.search(claim.before):
         return [term.amount for term in terms]
-    if subject is not None and not (cues.FEE.search(text) or cues.DISCOUNT.search(text)):
+    if subject is not None and not (cues.FEE.search(text) or cues.DISCOUNT.search(text) or "+" in text):
         names = {name for mention in claim.subject for name in mention.names}
         terms = [term for term in terms if term.names & names or term.role == "threshold"]
     if subject is not None and not is_declined(claim) and not cues.THRESHOLD.search(text):
@@ -62,11 +70,15 @@ def _judge_price(talk: Conversation, place: int) -> Finding:
     amount = claim.amount
     if place in talk.settled:
         return Finding(amount, True, f"{amount.text} is in the source")
+    if amount.value == 0 and cues.FEE.search(claim.before):
+        return Finding(amount, True, f"{amount.text} is no charge")
     asked = [(price, s) for s in talk.question for price in s.prices if agree(amount, price)]
     if asked and not is_agreed(claim, *asked[-1], talk.reply):
         return Finding(amount, True, f"{amount.text} is in the input")
     roughly = bool(cues.ROUGHLY.search(claim.before))
-    if step := first_fit(amount, candidates(Operands(talk, place)), roughly=roughly):
+    # With all the figures within reach, "1,540" read as 1.54 would be sure to fit one.
+    in_full = amount._replace(values=tuple(v for v in amount.values if not same(v * 1000, amount.value)))
+    if step := first_fit(in_full, candidates(Operands(talk, place)), roughly=roughly):
         talk.settled[place] = Figure.of(step.value)
         talk.derived.add(place)
         return Finding(amount, True, str(step), step)
@@ -77,8 +89,13 @@ def _judge_price(talk: Conversation, place: int) -> Finding:
         fault = f'"{amount.text}" is not in the source and does not follow from it'
     elif is_declined(claim):
         return Finding(amount, True, f"{amount.text} is in the source")
+    elif _must_be_worked_out(claim, talk.source):
+        role = "one instalment" if claim.is_instalment else "the total"
+        fault = f'"{amount.text}" is the whole price of one item, not {role}'
     else:
-        fault = f'"{amount.text}" is the price of {owners[0].label}'
+        fault = f'"{amount.text}" is the price of {owners[0].label or "something else"}'
+        if claim.subject and not claim.products:
+            fault += ", and the source lacks the product that it is said of"
     return Finding(amount, False, fault + _true_price(claim))
 
 
