@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 import pytest
-from support.cli import truemark, write_suite
+from support.cli import start, truemark, write_suite
 from support.model_server import ModelServer, refusal
 
 from truemark import run
@@ -84,3 +84,11 @@ def test_python_runs_a_suite_inside_a_running_event_loop():
         return run(write_suite(cases=["ok"], targets=["column:input"]))
 
     assert asyncio.run(notebook_cell()).targets[0].score == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_reader_that_leaves_early_changes_neither_the_exit_code_nor_the_files(options):
+    suite = write_suite(cases=[{"response": "ok"}], targets=["column:response"])
+    with start("run", suite, "--save", "baseline.json", *options) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("Saved the baseline baseline.json.\n", 0)

@@ -148,3 +148,39 @@ def test_one_deadline_covers_silence_dripping_and_retries(script):
         failure = ask(server.target(), timeout=1)
     assert (failure.kind, failure.message) == ("timeout", "No whole reply within 1 s.")
     assert 0.9 < failure.seconds < 10
+
+
+def test_a_stopped_target_gives_its_neighbour_the_whole_limit_back():
+    def script(call):
+        return refusal(403, "no access") if call.body["model"] == "barred" else chat("ok", delay=0.05)
+
+    with ModelServer(script) as server:
+        barred, fine = ask_all([server.target("barred"), server.target("fine")], numbered(60))
+    assert (barred.stopped.kind, kinds(fine)) == ("auth", {"reply": 60})
+    last = max(call.number for call in server.calls if call.body["model"] == "barred")
+    assert max(call.in_flight for call in server.calls[last:][:16]) >= 6
+
+
+@pytest.mark.parametrize("status", [402, 429])
+def test_an_empty_wallet_is_not_waited_for(status):
+    with ModelServer(refusal(status, "no credit", type="insufficient_quota", retry_after=25)) as server:
+        [result] = ask_all([server.target()], numbered(52))
+    assert result.stopped.kind == "quota"
+    assert server.calls[-1].at - server.calls[0].at < 20
+
+
+def test_one_case_with_many_repeats_stops_on_a_bad_key_too():
+    with ModelServer(refusal(401)) as server:
+        [result] = ask_all([server.target()], numbered(1) * 200, concurrency=1)
+    assert (result.stopped.kind, len(server.calls)) == ("auth", 20)
+
+
+def test_the_server_may_forbid_waiting_out_a_rate_limit():
+    with ModelServer(Response("slow down", 429, {"x-should-retry": "false"})) as server:
+        assert (ask(server.target(), concurrency=1).kind, len(server.calls)) == ("rate_limit", 1)
+
+
+def test_a_cap_that_is_too_small_for_any_reply_is_a_cut_off():
+    words = "Could not finish the message because max_tokens or model output limit was reached."
+    with ModelServer(refusal(400, words)) as server:
+        assert ask(server.target()).kind == "cut_off"

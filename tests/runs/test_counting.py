@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.cli import numbered_cases, truemark, write_suite
+from support.comparing import command
 from support.model_server import HANG, ModelServer, Response, chat, refusal
 
 from truemark import run
@@ -160,3 +161,30 @@ def test_every_trial_is_counted_once(states):
     assert [target.passed, target.failed, target.errors, target.ungraded, target.pending] == [*counts, 0]
     broken = counts[2] + counts[3] > len(states) / 2
     assert target.score == (None if broken else counts[0] / len(states))
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"regex": '^."(a|aa)+":'},
+        {"json_schema": {"propertyNames": {"pattern": "^(a|aa)+$"}}},
+        {"json_schema": {"patternProperties": {"^(a|aa)+$": {}}, "additionalProperties": False}},
+    ],
+)
+def test_a_pattern_that_runs_away_costs_no_other_trial_its_deadline(server, check):
+    server.script = lambda call: (
+        '{"%s!": 1}' % ("a" * 60) if int(call.prompt) else chat('{"aa": 1}', delay=0.5)
+    )
+    keys = {"cases": numbered_cases(16), "concurrency": 16, "timeout": 10, "max_errors": 1}
+    target = run(write_suite(targets=[server.target()], checks=[check], **keys))["local"]
+    assert (target.passed, target.ungraded, target.errors) == (1, 15, 0)
+
+
+def test_an_error_that_many_targets_share_is_printed_once_on_short_lines(server):
+    server.script = refusal(400, "the prompt is too long")
+    suite = write_suite(cases=["hi"], targets=[server.target(f"a-provider-model-{n}") for n in range(10)])
+    lines = command("run", suite).out.splitlines()
+    assert [line for line in lines if "too long" in line] == [
+        "  10 x request: HTTP 400: the prompt is too long"
+    ]
+    assert max(map(len, lines)) < 120

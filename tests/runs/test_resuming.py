@@ -5,7 +5,8 @@ import time
 
 import pytest
 from support.cli import numbered_cases, start, truemark, wait_until, write_suite
-from support.model_server import HANG, chat, refusal
+from support.comparing import command
+from support.model_server import HANG, Response, chat, refusal
 
 from truemark import InputError, run
 from truemark.store import Store
@@ -134,3 +135,18 @@ def test_a_dry_run_calls_nothing_and_bounds_the_real_cost(server):
     assert (asked["calls"], judged["calls"], server.calls) == (8, 24, [])
     server.script = '{"reason": "kind", "pass": true}'
     assert 0 < run(suite).spent <= asked["most_cost"] + judged["most_cost"]
+
+
+def test_calls_whose_usage_is_not_reported_still_spend_the_budget(server):
+    server.script = Response({"choices": [{"message": {"content": "ok"}, "finish_reason": "stop"}]})
+    target = server.target(price={"input": 0, "output": 500})  # a dollar for a reply that fills the cap
+    keys = {"cases": numbered_cases(10), "targets": [target], "concurrency": 1}
+    assert run(write_suite(**keys, budget=2.5))["local"].pending == 7
+    assert run(write_suite(**keys, budget=4.5), resume=True)["local"].pending == 5
+
+
+def test_an_endpoint_of_ones_own_has_no_tokens_and_needs_no_price(server):
+    server.script = Response("ok")
+    suite = write_suite(cases=["hi"], targets=[{"name": "own", "url": server.url}], budget=1)
+    assert run(suite)["own"].passed == 1
+    assert "tokens" not in command("run", suite, "--dry-run").out

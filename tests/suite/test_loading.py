@@ -147,3 +147,37 @@ def test_any_suite_loads_or_is_refused_with_a_place(keys, checks):
         assert load_suite(write_suite(**sound | keys)).cases
     except InputError as error:
         assert all(problem.file for problem in error.problems)
+
+
+SHEET = "Support,,\r\n,,\r\nQuestion,Expected Answer,Topic\r\nA?,Yes,x\r\nB?,Yes,x\r\nC?,No,y\r\n"
+
+
+def test_a_spreadsheet_of_questions_and_expected_answers_needs_no_renaming():
+    Path("sheet.csv").write_text(SHEET, "utf-8-sig")
+    suite = write_suite(cases="sheet.csv", targets=["column:expected"], checks=[{"equals": "{{ expected }}"}])
+    [target] = run(suite).targets
+    assert (target.passed, list(target.slices)) == (3, ["topic=x", "topic=y"])
+
+
+def test_a_name_written_where_its_content_was_meant_is_refused():
+    Path("sheet.csv").write_text(SHEET)
+    Path("prompt.md").write_text("Be brief.")
+    found = problems(
+        "cases: sheet.csv\nsystem: prompt.md\ntargets: [openai: gpt-5]\nchecks: [contains: Expected Answer]\n"
+    )
+    fixes = ["`system: {file: prompt.md}`", "openai:gpt-5", '"{{ expected_answer }}"']
+    assert [fix in line for fix, line in zip(fixes, found, strict=True)] == [True] * 3
+
+
+def test_a_check_can_look_for_template_braces():
+    keys = {"cases": [{"response": "Dear {{ name }}"}], "targets": ["column:response"]}
+    assert run(write_suite(**keys, checks=[{"not_contains": "{{ '{{' }}"}])).targets[0].failed == 1
+
+
+def test_paths_in_a_linked_suite_start_from_where_it_really_is():
+    Path("real").mkdir()
+    Path("real/bot.py").write_text("def answer(case): return 'ok'")
+    Path("real/cases.csv").write_text("input\nhi\n")
+    suite = write_suite("real/suite.yaml", cases="cases.csv", targets=["python:bot.py:answer"])
+    Path("link.yaml").symlink_to(suite)
+    assert run("link.yaml").targets[0].passed == 1

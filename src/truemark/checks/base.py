@@ -41,6 +41,10 @@ class Check(BaseModel):
         """Whatever else decides its grades, such as the text of a file that it reads."""
         return ""
 
+    def columns(self) -> set[str]:
+        """The columns that it may read by itself. Runs in which their cells differ are not comparable."""
+        return set()
+
     def needs_judges(self) -> bool | None:
         """True if it cannot work without the suite's judges; None if it uses them when there are any."""
         return False

@@ -1,11 +1,13 @@
 """Checks that look for given text: `contains`, `not_contains`, `equals` and `regex`."""
 
 import unicodedata
-from functools import lru_cache
+from collections.abc import Awaitable, Callable
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, field_validator
 
+from truemark import usercode
 from truemark.checks.base import Check, Means
 from truemark.records import Case, Grade
 from truemark.templates import as_text
@@ -13,6 +15,7 @@ from truemark.templates import as_text
 if TYPE_CHECKING:
     from regex import Pattern
 
+QUICK_SECONDS = 0.005
 REGEX_SECONDS = 1.0
 LONGEST_QUOTE = 80
 
@@ -30,6 +33,24 @@ def compiled(pattern: str) -> "Pattern[str]":
         return regex.compile(unicodedata.normalize("NFC", pattern))
     except (regex.error, RecursionError, OverflowError) as error:
         raise ValueError(f"{quoted(pattern)} is not a regular expression: {error}.") from None
+
+
+def searching(grade: Callable[[float], Grade]) -> Grade | Awaitable[Grade]:
+    """Call `grade` with the seconds that a search may take.
+
+    A slow search moves to a thread, since on the event loop it would make other trials miss their deadlines.
+    """
+    try:
+        return grade(QUICK_SECONDS)
+    except TimeoutError:
+        return _slowly(grade)
+
+
+async def _slowly(grade: Callable[[float], Grade]) -> Grade:
+    try:
+        return await usercode.in_thread(grade, REGEX_SECONDS)
+    except TimeoutError:
+        return Grade(None, f"A pattern took over {REGEX_SECONDS:g} s on this reply; simplify it.")
 
 
 def _texts(value: Any) -> list[str]:
@@ -96,13 +117,11 @@ class Regex(Check):
         compiled(pattern)
         return pattern
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
-        try:
-            match = compiled(self.value).search(unicodedata.normalize("NFC", reply), timeout=REGEX_SECONDS)
-        except TimeoutError:
-            return Grade(
-                None, f"The pattern {quoted(self.value)} took over {REGEX_SECONDS:g} s; simplify it."
-            )
+    def grade(self, case: Case, reply: str, means: Means) -> Grade | Awaitable[Grade]:
+        return searching(partial(self._grade, unicodedata.normalize("NFC", reply)))
+
+    def _grade(self, reply: str, seconds: float) -> Grade:
+        match = compiled(self.value).search(reply, timeout=seconds, concurrent=seconds > QUICK_SECONDS)
         if match is None:
             return Grade(False, f"The pattern {quoted(self.value)} is not found.")
         return Grade(True, f"The pattern matches {quoted(match.group())}.")

@@ -13,7 +13,7 @@ from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 from truemark import usercode
 from truemark.checks.base import Check, Means, suite_folder
 from truemark.providers import Redactor
-from truemark.records import Case, Failure, Grade
+from truemark.records import Case, Failure, Grade, column_key
 
 
 class Python(Check):
@@ -31,7 +31,12 @@ class Python(Check):
         return self
 
     def fingerprint(self) -> str:
-        return usercode.source_digest(self.value, self._folder)
+        return usercode.code_of(self.value, self._folder).digest
+
+    def columns(self) -> set[str]:
+        """Any string in its code may be the name of a column."""
+        strings = usercode.code_of(self.value, self._folder).strings
+        return {column_key(string) for string in strings}
 
     async def grade(self, case: Case, reply: str, means: Means) -> Grade:
         result = await usercode.call(self._function, usercode.columns_of(case), reply, timeout=means.timeout)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 def load_env(location: Path) -> None:
     """Load the `.env` in this folder, or beside this file. Variables that are already set win."""
-    folder = location if location.is_dir() else location.parent
+    folder = location if location.is_dir() else location.resolve().parent
     if (path := folder / ".env").is_file():
         from io import StringIO
 

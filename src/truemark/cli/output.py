@@ -1,5 +1,6 @@
 """What commands share: some options, and printing data."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -36,3 +37,13 @@ def stdout_for_data() -> Iterator[TextIO]:
     with redirect_stdout(sys.stderr):
         yield real
         real.flush()
+
+
+@contextmanager
+def while_read(stream: TextIO) -> Iterator[None]:
+    """Stop printing when the reader leaves, as `head` does, so that the exit code is still the result's."""
+    try:
+        yield
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import monotonic
@@ -18,6 +19,7 @@ RATE_WAITS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # Together they outlast a per-minu
 SETTLING_WAITS = (0.1, 0.4)
 CROWDED_WAIT = 0.05
 CASES_BEFORE_STOPPING = 5
+CALLS_BEFORE_STOPPING = 20  # For a few cases with many repeats.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +55,14 @@ class Streak:
 
     def __init__(self) -> None:
         self.answers = 0
-        self._cases: set[str] = set()
+        self._cases: Counter[str] = Counter()
 
     def __len__(self) -> int:
         return len(self._cases)
+
+    @property
+    def calls(self) -> int:
+        return self._cases.total()
 
     def answered(self) -> None:
         self.answers += 1
@@ -64,7 +70,7 @@ class Streak:
 
     def failed(self, case: str, answers_at_start: int) -> None:
         if answers_at_start == self.answers:
-            self._cases.add(case)
+            self._cases[case] += 1
 
 
 @dataclass(slots=True)
@@ -109,7 +115,7 @@ class RetryingCaller:
         """`spent` is how much of the deadline an earlier step has used."""
         call = _Call(request, self.timeout, spent)
         while True:
-            mark = await self._turn()
+            mark = await self._turn(again=bool(call.attempts))
             try:
                 if self.stopped:
                     return replace(self.stopped, attempts=tuple(call.attempts), seconds=call.spent)
@@ -124,10 +130,10 @@ class RetryingCaller:
             call.spent += wait
             await self._sleep(wait)
 
-    async def _turn(self) -> int | None:
+    async def _turn(self, *, again: bool) -> int | None:
         """Take a slot, at a moment when the server has not asked for quiet."""
         while True:
-            mark = await self._limiter.enter()
+            mark = await self._limiter.enter(again=again)
             quiet = self._quiet_until - monotonic()
             if quiet <= 0 or self.stopped:
                 return mark
@@ -181,6 +187,8 @@ class RetryingCaller:
 
     def _plan(self, call: _Call, setback: Setback, *, alone: bool) -> float | None:
         """How long to wait before trying again, or None to give up."""
+        if self.stopped:
+            return None
         wait = None
         if setback.remedy in (Remedy.SLOW_DOWN, Remedy.FEWER_CALLS):
             wait = self._make_room(setback, alone=alone)
@@ -207,9 +215,11 @@ class RetryingCaller:
         is_hopeless = setback.remedy in (Remedy.STOP, Remedy.RECONNECT)
         if is_hopeless or (alone and setback.remedy in (Remedy.SLOW_DOWN, Remedy.FEWER_CALLS)):
             self._streak.failed(call.request.case.id, call.answers_at_start)
-        if len(self._streak) >= CASES_BEFORE_STOPPING and not self.stopped:
+        is_long = len(self._streak) >= CASES_BEFORE_STOPPING or self._streak.calls >= CALLS_BEFORE_STOPPING
+        if is_long and not self.stopped:
             self.stopped = Failure(setback.failure.kind, call.attempts[-1].message)
             self._stopping.set()
+            self._limiter.restore()
         return self._finish(call, setback.failure)
 
     def _finish(self, call: _Call, outcome: Reply | Failure) -> Reply | Failure:

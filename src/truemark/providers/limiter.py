@@ -14,10 +14,15 @@ class Limiter:
     """
 
     def __init__(self, ceiling: int) -> None:
-        self.limit = self._ceiling = ceiling
+        self._ceiling = ceiling
         self._in_flight = 0
         self._entered = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
+        self.restore()
+
+    def restore(self) -> None:
+        """Forget the refusals so far: they were one target's own trouble, and no lack of room."""
+        self.limit = self._ceiling
         self._answers = 0
         self._answers_per_climb = 2
         self._has_climbed = True
@@ -26,18 +31,18 @@ class Limiter:
     def is_lowered(self) -> bool:
         return self.limit < self._ceiling
 
-    async def enter(self) -> int | None:
-        """Wait for a slot. Returns a mark for `was_alone`."""
+    async def enter(self, *, again: bool = False) -> int | None:
+        """Wait for a slot, first in line if the call has had one before. Returns a mark for `was_alone`."""
         if self._in_flight < self.limit and not self._waiting:
             self._in_flight += 1
         else:
-            await self._queue()
+            await self._queue(again)
         self._entered += 1
         return self._entered if self._in_flight == 1 else None
 
-    async def _queue(self) -> None:
+    async def _queue(self, again: bool) -> None:
         turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+        (self._waiting.appendleft if again else self._waiting.append)(turn)
         try:
             await turn
         except asyncio.CancelledError:

@@ -31,6 +31,12 @@ class Setback:
 
 
 OVERLOADED_WAIT = 1.0
+# What the header x-should-retry makes of a remedy.
+_OVERRULED = {
+    (Remedy.RETRY, "false"): Remedy.NONE,
+    (Remedy.SLOW_DOWN, "false"): Remedy.FEWER_CALLS,
+    (Remedy.NONE, "true"): Remedy.RETRY,
+}
 _MONEY = re.compile(
     r"insufficient_(quota|funds)|credit_balance_exhausted|spend_limit|usage_limit_exceeded|billing"
     r"|quota_for_entity_exceeded|perday"
@@ -66,10 +72,9 @@ def refusal(response: Response, data: Any) -> Setback:
         status = count_at(error, "code") or next(named, 500)
     wait = _wait(response, error)
     kind, remedy = _meaning(status, codes, words, hinted=wait is not None)
-    if remedy is Remedy.RETRY and response.headers.get("x-should-retry") == "false":
-        remedy = Remedy.NONE
-    elif remedy is Remedy.NONE and response.headers.get("x-should-retry") == "true":
-        remedy = Remedy.RETRY
+    remedy = _OVERRULED.get((remedy, response.headers.get("x-should-retry", "")), remedy)
+    if remedy is Remedy.FEWER_CALLS and _MONEY.search(codes):
+        wait = None  # No wait fills an empty wallet, and it would put off stopping the target.
     if 300 <= response.status < 400:
         words = (
             "a redirect, which is not followed because it could carry the key away. Give the final address."
@@ -85,14 +90,14 @@ def _meaning(status: int, codes: str, words: str, *, hinted: bool) -> tuple[Erro
         return "blocked", Remedy.NONE
     if status == 401 or "api_key_invalid" in codes:
         return "auth", Remedy.STOP
-    if status == 429 and words.startswith(
-        "Request too large"
-    ):  # More than a minute's allowance: no wait helps.
-        return "request", Remedy.NONE
+    if status == 429 and words.startswith("Request too large"):
+        return "request", Remedy.NONE  # More than a minute's allowance: no wait helps.
+    if status == 400 and "output limit was reached" in words:
+        return "cut_off", Remedy.NONE
     if status == 429:
         return ("quota", Remedy.FEWER_CALLS) if _MONEY.search(codes) else ("rate_limit", Remedy.SLOW_DOWN)
     if status == 402:
-        passing = hinted or "in_flight_budget" in codes
+        passing = "in_flight_budget" in codes or (hinted and not _MONEY.search(codes))
         return "quota", Remedy.SLOW_DOWN if passing else Remedy.FEWER_CALLS
     if status == 403:
         return "quota" if _MONEY.search(codes) or _QUOTA_WORDS.search(words) else "auth", Remedy.FEWER_CALLS

@@ -67,6 +67,8 @@ class TargetSpec(BaseModel):
             value = {"url" if value.startswith(("http://", "https://")) else "model": value.strip()}
         if not isinstance(value, dict):
             raise ValueError("A target is text such as openai:gpt-5, or a mapping with `model` or `url`.")
+        if kind := next((key for key in value if key in _SETTINGS and "model" not in value), None):
+            raise ValueError(f"Write it with no space after the colon: {kind}:{value[kind]}")
         if "api_key" in value:
             raise ValueError("Keep the key in an environment variable, and give its name as `api_key_env`.")
         if url := value.get("url"):
@@ -137,8 +139,13 @@ class TargetSpec(BaseModel):
         return self.kind in ("python", "column")
 
     @property
+    def is_model(self) -> bool:
+        """Whether it is a provider's model, whose calls are paid for by the token."""
+        return self.kind in hosts.HOSTS
+
+    @property
     def takes_audio(self) -> bool:
-        return self.kind not in hosts.HOSTS or self.transcribe is not None
+        return not self.is_model or self.transcribe is not None
 
     def problems(self, folder: Path) -> list[str]:
         """Whatever would make every call fail, short of a missing key."""
@@ -160,7 +167,7 @@ class TargetSpec(BaseModel):
         """What the environment lacks for calling this target."""
         if self.transcribe and (missing := self.transcribe.missing_key()):
             return missing
-        if self.kind in hosts.HOSTS and not _is_address(hosts.base_url(self) or ""):
+        if self.is_model and not _is_address(hosts.base_url(self) or ""):
             return f"Set {hosts.HOSTS[self.kind].url_variable} to a whole address to call {self.name}."
         names = " or ".join(hosts.key_variables(self))
         if key := hosts.key_of(self):
@@ -182,7 +189,7 @@ class TargetSpec(BaseModel):
 
     def secrets(self) -> list[str | None]:
         """What must not be repeated, should the target echo it."""
-        address = hosts.base_url(self) if self.kind in hosts.HOSTS else self.url
+        address = hosts.base_url(self) if self.is_model else self.url
         return [hosts.key_of(self), *secrets_in(address or "")]
 
     def public(self) -> dict[str, Any]:
@@ -199,7 +206,7 @@ class TargetSpec(BaseModel):
         aside = ("name", "api_key_env", "price")
         settings = {key: value for key, value in self.public().items() if key not in aside}
         if self.kind == "python":
-            settings["source"] = usercode.source_digest(self.subject, folder)
+            settings["source"] = usercode.code_of(self.subject, folder).digest
         if self.transcribe:
             settings["transcribe"] = self.transcribe.fingerprint(folder)
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()

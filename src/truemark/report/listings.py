@@ -13,18 +13,25 @@ from truemark.templates import as_text
 
 LONGEST_TEXT = 1000
 MOST_FLIPS = 30
+MOST_TARGETS = 5
 STATE_STYLES = {"passed": "green", "failed": "red", "error": "yellow", "ungraded": "magenta"}
 
 
 def print_runs(screen: Screen, summaries: Iterable[Summary]) -> None:
     def row(summary: Summary) -> list[Part]:
-        results = (
+        results = [
             f"{target.name} {f'{target.passed}/{target.asked}' if target.status == 'ok' else target.status}"
-            for target in summary.targets
-        )
+            for target in (*summary.ranked, *summary.unscored)
+        ]
         suite = f"{summary.suite} (preview)" if summary.only else summary.suite
         status = (summary.status, "green" if summary.status == "ok" else "bold red")
-        return [summary.run, f"{summary.started_at:%Y-%m-%d %H:%M}", suite, status, ", ".join(results)]
+        return [
+            summary.run,
+            f"{summary.started_at:%Y-%m-%d %H:%M}",
+            suite,
+            status,
+            wording.listed(results, MOST_TARGETS),
+        ]
 
     screen.table(["run", "started (UTC)", "suite", "status", "targets"], map(row, summaries), left=range(5))
 
@@ -63,12 +70,17 @@ def print_flips(screen: Screen, regraded: Regraded) -> None:
 def print_estimates(screen: Screen, estimates: Sequence[Estimate]) -> None:
     screen.line(f"A dry run: nothing was called. {counted(sum(e.calls for e in estimates), 'call')} planned.")
     screen.line()
-    rows = (
-        [e.name, e.role, f"{e.calls:,}", f"{e.most_tokens:,}", wording.dollars(e.most_cost)]
-        for e in estimates
+    screen.table(
+        ["name", "role", "calls", "most tokens", "greatest cost"], map(_planned, estimates), left=(0, 1)
     )
-    screen.table(["name", "role", "calls", "most tokens", "greatest cost"], rows, left=(0, 1))
-    costs = [e.most_cost for e in estimates if e.most_cost is not None]
-    if costs:
-        rest = "" if len(costs) == len(estimates) else " for those with a known price"
-        screen.heading(f"At most {wording.dollars(sum(costs))}{rest}, if no call is tried twice.")
+    costs = [e.most_cost for e in estimates if e.most_tokens is not None]
+    if known := [cost for cost in costs if cost is not None]:
+        rest = " for those with a known price" if None in costs else ""
+        screen.heading(f"At most {wording.dollars(sum(known))}{rest}, if no call is tried twice.")
+
+
+def _planned(estimate: Estimate) -> list[str]:
+    who = [estimate.name, estimate.role, f"{estimate.calls:,}"]
+    if estimate.most_tokens is None:
+        return [*who, "", ""]
+    return [*who, f"{estimate.most_tokens:,}", wording.dollars(estimate.most_cost)]

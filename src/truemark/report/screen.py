@@ -31,11 +31,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would end the process, with a code that here means "quality fell short"."""
+        self.quiet = True
+        raise BrokenPipeError
+
+
 class Screen:
     """Lines are never wrapped or cut to fit, so that a log can be searched and a command copied."""
 
     def __init__(self, stream: TextIO | None = None) -> None:
-        self._console = Console(file=stream or sys.stdout, soft_wrap=True)
+        self._console = _Console(file=stream or sys.stdout, soft_wrap=True)
 
     def line(self, *parts: Part) -> None:
         self._console.print(Text.assemble(*map(_text, parts)))

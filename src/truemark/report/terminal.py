@@ -12,6 +12,7 @@ from truemark.store import Run
 
 MOST_LISTED = 6
 LONGEST_MESSAGE = 400
+LIST_WIDTH = 90
 
 
 def print_summary(screen: Screen, run: Run, summary: Summary) -> None:
@@ -85,8 +86,7 @@ def _errors(screen: Screen, run: Run, summary: Summary) -> None:
     if groups or recovered:
         screen.heading("Errors")
     for (kind, message), counts in groups.items():
-        who = ", ".join(f"{name} {count} x" for name, count in counts.items())
-        screen.line(f"  {who} ", (kind, "yellow"), f": {clipped(message, LONGEST_MESSAGE)}")
+        _error(screen, kind, message, counts)
     for target in summary.targets:
         if others := target.errors - sum(group.count for group in target.error_groups[:MOST_LISTED]):
             screen.line(f"  {target.name}: {others} more, in other words")
@@ -96,6 +96,17 @@ def _errors(screen: Screen, run: Run, summary: Summary) -> None:
         screen.line(
             ("  They count against the score. To try them again: ", "dim"), wording.resume_command(run)
         )
+
+
+def _error(screen: Screen, kind: str, message: str, counts: Mapping[str, int]) -> None:
+    """The provider's words stand once, however many targets heard them."""
+    shares = [f"{name} {count}" for name, count in counts.items()]
+    is_shared = len(shares) > 1
+    times = sum(counts.values()) if is_shared else shares[0]
+    screen.line(f"  {times} x ", (kind, "yellow"), f": {clipped(message, LONGEST_MESSAGE)}")
+    if is_shared:
+        for line in _packed(shares):
+            screen.line(f"    {line}")
 
 
 def _can_retry(run: Run, target: TargetSummary) -> bool:
@@ -134,7 +145,7 @@ def _branches(summary: Summary) -> Iterable[tuple[str, str]]:
         elif summary.ranked:
             passed = (f"{t.name} {t.checks[check].passed}/{t.checks[check].asked}" for t in summary.ranked)
             yield check, branch
-            yield check, ", ".join(passed)
+            yield from ((check, line) for line in _packed(passed))
 
 
 def _repeats(target: TargetSummary) -> Iterable[str]:
@@ -184,5 +195,15 @@ def _section(screen: Screen, title: str, lines: Iterable[tuple[str, str]]) -> No
 
 
 def _listed(items: list[str]) -> str:
-    more = [f"and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else []
-    return ", ".join([*items[:MOST_LISTED], *more])
+    return wording.listed(items, MOST_LISTED)
+
+
+def _packed(items: Iterable[str]) -> list[str]:
+    """All the items, on as many lines as they need."""
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1]) + len(item) < LIST_WIDTH:
+            lines[-1] += f", {item}"
+        else:
+            lines.append(item)
+    return lines

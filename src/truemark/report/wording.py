@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from truemark.runs.summary import Counts, Spending, Summary, TargetSummary
@@ -30,7 +31,15 @@ def breakdown(counts: Counts) -> str:
 
 
 def dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
+    """A cost that is not nothing is never written as nothing."""
+    if cost is None:
+        return "unknown"
+    return f"${cost:,.2f}" if cost >= 1 else f"${cost and max(cost, 0.0001):.4f}"
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
 
 
 def tokens(spending: Spending) -> str:

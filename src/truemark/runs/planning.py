@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from truemark.checks import Check
 from truemark.errors import InputError
 from truemark.providers import TargetSpec
 from truemark.records import Case
 from truemark.store import Plan, PlannedCase, PlannedCheck, PlannedTarget, Run, Store
 from truemark.suite import Rule, Suite, cases_fingerprint, fingerprint, slices_of
-from truemark.tables import is_table, read_rows, read_text
+from truemark.tables import USUAL_NAMES, is_blank, is_table, read_rows, read_text
 from truemark.templates import Template
 
 
@@ -33,19 +34,30 @@ def plan_of(suite: Suite) -> Plan:
 
 
 def planned_cases(suite: Suite, cases: Iterable[Case]) -> Iterator[PlannedCase]:
-    key_columns = {"expected"}.union(*(t.variables for rule in suite.rules for t in rule.templates))
-    key_columns -= asked_columns(suite)
+    key_columns = _graded_columns(suite) - asked_columns(suite)
     for case in cases:
         checks = tuple(rule.name for rule in suite.rules_for(case))
-        answer_key = fingerprint({column: case.columns.get(column) or "" for column in key_columns})
-        yield PlannedCase(case, slices_of(case, suite.slice_columns), checks, answer_key)
+        answer_key = {c: cell for c, cell in case.columns.items() if c in key_columns and not is_blank(cell)}
+        yield PlannedCase(case, slices_of(case, suite.slice_columns), checks, fingerprint(answer_key))
+
+
+def _graded_columns(suite: Suite) -> set[str]:
+    checks = (_check_of(suite, rule) for rule in suite.rules)
+    templates = (template.variables for rule in suite.rules for template in rule.templates)
+    return {"expected"}.union(*templates, *(check.columns() for check in checks if check))
+
+
+def _check_of(suite: Suite, rule: Rule) -> Check | None:
+    """The rule's check, as the first case that it applies to fills it in."""
+    case = next((case for case in suite.cases if rule.applies_to(case) or not rule.templates), None)
+    return rule.check_for(case) if case else None
 
 
 def asked_columns(suite: Suite) -> set[str]:
     """The columns that replies depend on, as opposed to those that only grade them."""
     templates = (template.variables for template in (suite.system, suite.prompt) if template)
     replies = (target.columns() for target in suite.targets)
-    return {"input", "context", "audio_digest"}.union(*templates, *replies)
+    return {*USUAL_NAMES["input"], *USUAL_NAMES["context"], "audio_digest"}.union(*templates, *replies)
 
 
 def new_run(suite: Suite, plan: Plan) -> Run:
@@ -84,9 +96,7 @@ def _planned_targets(suite: Suite, specs: Sequence[TargetSpec]) -> tuple[Planned
 
 def _planned_check(suite: Suite, rule: Rule, judges: Sequence[PlannedTarget]) -> PlannedCheck:
     parts = [rule.kind, rule.check_type.version, _portable(dict(rule.options))]
-    case = next((case for case in suite.cases if rule.applies_to(case) or not rule.templates), None)
-    if case is not None:
-        check = rule.check_for(case)
+    if check := _check_of(suite, rule):
         parts.append(check.fingerprint())
         if check.needs_judges() is not False:
             parts.append([judge.fingerprint for judge in judges])

@@ -70,8 +70,10 @@ async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) 
     if len(done) == asked and run.finished_at:
         return run
     run = store.runs.update(run, finished_at=None, stopped={}, halted=None)
-    limit = suite.settings.budget
-    budget = Budget(limit, summarize(store, run).spent if limit and done else 0.0)
+    budget = Budget(suite)
+    if budget.limit and done:
+        for trial in store.trials.read(run):
+            budget.spend_on(trial)
     watcher.begin(run, asked, Counter(done.values()))
 
     def end(halted: str | None) -> Run:
@@ -86,5 +88,5 @@ async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) 
         with suppress(NotMeasured):
             end("the run was interrupted")
         raise
-    halted = f"the budget of ${limit:g} was spent" if budget.is_spent else None
+    halted = f"the budget of ${budget.limit:g} was spent" if budget.is_spent else None
     return store.database.patiently(lambda: end(halted))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from truemark.errors import InputError
 from truemark.providers import TargetSpec, price
-from truemark.records import Case, Trial, Usage
+from truemark.records import ANSWERED_BADLY, Case, Reply, Trial, Usage
 from truemark.suite import Suite
 
 # No tokenizer makes more tokens than there are bytes; this covers the chat format around each turn.
@@ -13,41 +13,61 @@ TOKENS_AROUND_A_TURN = 8
 JUDGE_INSTRUCTION_TOKENS = 1500
 
 
-@dataclass
 class Budget:
-    """In US dollars. Calls that are under way when it is reached still finish."""
+    """In US dollars. Calls that are under way when it is reached still finish.
 
-    limit: float | None
-    spent: float = 0.0
+    A server need not say what a call used. Such a call is charged at the most that it could have cost.
+    """
+
+    def __init__(self, suite: Suite) -> None:
+        self.limit = suite.settings.budget
+        self._spent = 0.0
+        planned = estimate(suite) if self.limit else []
+        self._per_reply = {e.name: e.most_cost_of_a_call for e in planned if e.role == "target"}
+        self._per_grade = sum(e.most_cost_of_a_call for e in planned if e.role == "judge")
 
     @property
     def is_spent(self) -> bool:
-        return self.limit is not None and self.spent >= self.limit
+        return self.limit is not None and self._spent >= self.limit
 
     def spend_on(self, trial: Trial) -> None:
-        if self.limit is not None:
-            usages = [trial.outcome.usage, *(grade.usage for grade in trial.grades.values())]
-            self.spent += sum(usage.cost or 0 for usage in usages if usage)
+        if self.limit is None:
+            return
+        outcome = trial.outcome
+        was_answered = isinstance(outcome, Reply) or outcome.kind in ANSWERED_BADLY
+        self._spend(outcome.usage, self._per_reply[trial.target] if was_answered else 0.0)
+        for grade in trial.grades.values():
+            if grade.usage:
+                self._spend(grade.usage, self._per_grade if grade.judge else 0.0)
+
+    def _spend(self, usage: Usage, if_unknown: float) -> None:
+        self._spent += if_unknown if usage.cost is None else usage.cost
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """The calls planned for one target or judge, without retries. `most_cost` is None when unknown."""
+    """The calls planned for one target or judge, without retries. A figure is None when it is unknown.
+
+    Only a model's calls have tokens: a function, a column or an endpoint of one's own has none.
+    """
 
     name: str
     role: str
     calls: int
-    most_tokens: int
-    most_cost: float | None
+    most_tokens: int | None = None
+    most_cost: float | None = None
+
+    @property
+    def most_cost_of_a_call(self) -> float:
+        return self.most_cost / self.calls if self.most_cost else 0.0
 
 
 def require_prices(suite: Suite) -> None:
     """A budget that cannot be counted would never stop anything."""
     if suite.settings.budget is None:
         return
-    unpriced = [
-        s.name for s in (*suite.targets, *suite.judges) if price(s, Usage(1, 1)) is None and not s.is_local
-    ]
+    models = (spec for spec in (*suite.targets, *suite.judges) if spec.is_model)
+    unpriced = [model.name for model in models if price(model, Usage(1, 1)) is None]
     if unpriced:
         raise InputError(
             f"{suite.path}: `budget` cannot be kept, because the price of {', '.join(unpriced)} is unknown. "
@@ -68,6 +88,8 @@ def _estimate(suite: Suite, spec: TargetSpec, role: str, prompts: list[tuple[int
     """`prompts` holds how often each prompt is sent, and its greatest size in tokens."""
     cap = spec.max_tokens or suite.settings.max_tokens
     calls = sum(times for times, _ in prompts)
+    if not spec.is_model:
+        return Estimate(spec.name, role, calls)
     sent = sum(times * tokens for times, tokens in prompts)
     # Priced at the size of one call, because some prices rise with the length of the prompt.
     largest = max((tokens for _, tokens in prompts), default=1)

@@ -1,5 +1,6 @@
 """From a suite file to a `Suite`, or to one error that lists every problem."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ Purpose = Literal["run", "plan", "grade"]
 _READ_ONE_BY_ONE = ("system", "prompt", "cases", "translation", "targets", "judges", "checks")
 # For suites that only call functions or read columns, and so may have no `input`.
 _INPUT_IF_ANY = Template("{{ input | default('') }}")
+_FILE_NAME = re.compile(r"[\w./-]{1,100}\.\w+")
 
 
 def load_suite(location: str | Path, purpose: Purpose = "run") -> Suite:
@@ -64,7 +66,8 @@ def _suite_file(location: Path) -> Path:
     candidates = [location / "suite.yaml", location / "suite.yml"] if location.is_dir() else [location]
     for path in candidates:
         if path.is_file():
-            return path
+            # The paths in a linked suite start from where it really is.
+            return path.resolve() if path.is_symlink() else path
     raise InputError(f"There is no suite at {candidates[0]}. To start one: truemark init shop FOLDER")
 
 
@@ -89,8 +92,14 @@ def _template(source: Source, key: str, written: Any) -> Template | None:
     with source.reading(key):
         if not isinstance(text := source.inlined(written), str):
             raise ValueError(f"`{key}` must be text or {{file: NAME}}.")
+        if text is written and _is_file_name(text, source):
+            raise ValueError(f"This would send the name '{text}' itself. Write `{key}: {{file: {text}}}`.")
         return Template(str(text))
     return None
+
+
+def _is_file_name(text: str, source: Source) -> bool:
+    return bool(_FILE_NAME.fullmatch(text)) and (source.folder / text).is_file()
 
 
 def _targets(

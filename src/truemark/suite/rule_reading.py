@@ -105,16 +105,22 @@ def _options(
             raise ValueError(f"{kind} needs a value, as in `{kind}: ...`.")
         elif key not in RuleKeys.model_fields and value is not None:
             path = source.named_file(value) if check_type.takes_path else None
-            options["value" if key == kind else key] = path.resolve() if path else _templated(source.inlined(value))
+            options["value" if key == kind else key] = (
+                path.resolve() if path else _templated(source.inlined(value))
+            )
     return options
 
 
 def _templated(value: Any) -> Any:
     if isinstance(value, list):
         return [_templated(item) for item in value]
-    if isinstance(value, str) and not (template := Template(str(value))).is_constant:
+    if not isinstance(value, str):
+        return value
+    template = Template(str(value))
+    if not template.is_constant:
         return template
-    return value
+    text = template.render({})
+    return value if text == value else text
 
 
 def _examples(source: Source, index: int, examples: Examples) -> Iterator[Example]:

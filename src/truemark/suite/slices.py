@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 
 from truemark.records import Case
 from truemark.suite.conditions import column_names, plain
+from truemark.tables import USUAL_COLUMNS
 
 MOST_VALUES = 20
 LONGEST_VALUE = 40
-_NEVER_SLICED = frozenset({"id", "input", "tags", "repeats", "messages", "context", "expected", "response"})
+_NEVER_SLICED = frozenset({"id", "tags", "repeats", "messages", *USUAL_COLUMNS})
 
 
 def slices_of(case: Case, columns: Sequence[str]) -> tuple[str, ...]:

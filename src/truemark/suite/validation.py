@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from truemark.errors import did_you_mean
-from truemark.records import Case
+from truemark.records import Case, column_key
 from truemark.suite.cases import Listing
 from truemark.suite.conditions import column_names, values_of
 from truemark.suite.rules import Rule
 from truemark.suite.source import Source
 from truemark.suite.suite import Suite
+from truemark.tables import USUAL_NAMES
 from truemark.templates import Template
 
 LIKENESS_OF_A_TYPO = 0.85
@@ -23,6 +24,7 @@ class Validation:
         self._suite = suite
         self._listing = listing
         self._columns = column_names(suite.cases)
+        self._answer_columns = self._columns.intersection(USUAL_NAMES["expected"])
 
     def prompts(self) -> None:
         for key, template in (("system", self._suite.system), ("prompt", self._suite.prompt)):
@@ -38,6 +40,7 @@ class Validation:
         if not self.has_columns(needed, user, rule.line):
             return
         self._mistyped_values(rule)
+        self._bare_column_names(rule)
         cases = [case for case in self._suite.cases if rule.applies_to(case)]
         faults = [(case, fault) for case in cases if (fault := self._fault(rule, case))]
         if len(faults) == len(cases) > 1 and len({fault for _, fault in faults}) == 1:
@@ -84,6 +87,14 @@ class Validation:
         if check.needs_judges() and not self._suite.settings.judges:
             return "It needs a judge. Add one to the suite, as in `judges: [openai:MODEL]`."
         return check.problem_with(case)
+
+    def _bare_column_names(self, rule: Rule) -> None:
+        """`contains: Expected Answer` would hold every reply to those two words."""
+        for option in ("value", "reference"):
+            written = rule.options.get(option)
+            if isinstance(written, str) and (column := column_key(written)) in self._answer_columns:
+                message = f"'{written}' is taken as text. For the column, write \"{{{{ {column} }}}}\"."
+                self._source.complain_at(rule.line, f"The check '{rule.name}': {message}")
 
     def _mistyped_values(self, rule: Rule) -> None:
         """A mistyped tag would switch a check off without a sound."""

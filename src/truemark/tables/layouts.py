@@ -1,4 +1,4 @@
-"""Columns as Ragas and DeepEval name them."""
+"""Columns as Ragas, DeepEval and people name them."""
 
 from truemark.records import Columns
 from truemark.tables.cells import is_blank, to_list
@@ -8,7 +8,7 @@ USUAL_NAMES = {
     "input": ("input", "question", "user_input", "query"),
     "context": ("context", "retrieval_context", "retrieved_contexts", "contexts"),
     "response": ("response", "actual_output", "answer", "output"),
-    "expected": ("expected", "expected_output", "reference", "ground_truth"),
+    "expected": ("expected", "expected_output", "expected_answer", "reference", "ground_truth"),
 }
 USUAL_COLUMNS = frozenset(name for names in USUAL_NAMES.values() for name in names)
 

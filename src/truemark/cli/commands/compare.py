@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from truemark.cli.ci_options import MOST_CHANGES_LISTED
-from truemark.cli.output import json_option, print_json
+from truemark.cli.output import json_option, print_json, while_read
 
 
 @click.command()
@@ -53,10 +53,11 @@ def compare(old: str, new: str, as_json: bool, limit: int) -> None:
         comparison = comparing.compare(before, after)
         if store:
             comparing.add_replies(store, comparison, before, after, limit)
-    if as_json:
-        print_json(comparison_json(comparison))
-    else:
-        print_comparison(Screen(), comparison, limit)
+    with while_read(sys.stdout):
+        if as_json:
+            print_json(comparison_json(comparison))
+        else:
+            print_comparison(Screen(), comparison, limit)
     sys.exit(comparison.exit_code)
 
 

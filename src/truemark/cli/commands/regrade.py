@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from truemark.cli.environment import load_env
-from truemark.cli.output import json_option, run_argument, stdout_for_data
+from truemark.cli.output import json_option, run_argument, stdout_for_data, while_read
 
 
 @click.command()
@@ -36,7 +36,8 @@ def regrade(run_id: str | None, as_json: bool, location: Path | None) -> None:
         load_env(location)
         regraded = wait_for(regrade_run(load_suite(location, "grade"), store, run))
         changes = {"grades_repeated": regraded.grades_repeated, "flips": regraded.flips}
-        print_result(stdout, store, regraded.summary, as_json=as_json, **changes)
-        if not as_json:
-            print_flips(Screen(stdout), regraded)
+        with while_read(stdout):
+            print_result(stdout, store, regraded.summary, as_json=as_json, **changes)
+            if not as_json:
+                print_flips(Screen(stdout), regraded)
     sys.exit(regraded.summary.exit_code)

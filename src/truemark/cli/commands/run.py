@@ -7,7 +7,7 @@ import click
 
 from truemark.cli.ci_options import CiFiles, ci_options
 from truemark.cli.environment import load_env
-from truemark.cli.output import json_option, print_json, scheduler_option, stdout_for_data
+from truemark.cli.output import json_option, print_json, scheduler_option, stdout_for_data, while_read
 
 
 @click.command()
@@ -51,7 +51,7 @@ def run(
         delivery = Delivery(files, suite.path, is_preview=bool(suite.only))
         with Store() as store:
             summary = run_watched(suite, store, run_to_resume(store, suite) if resume else None, scheduler)
-            with delivery.of(store, summary) as findings:
+            with delivery.of(store, summary) as findings, while_read(stdout):
                 print_findings(stdout, findings, as_json=as_json)
     sys.exit(findings.exit_code)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from truemark.cli.ci_options import CiFiles, ci_options
-from truemark.cli.output import json_option, run_argument
+from truemark.cli.output import json_option, run_argument, while_read
 from truemark.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def show(
         found = list(islice(_chosen_trials(store, run, target, case_id), limit + 1))
         trials, more = found[:limit], len(found) > limit
         delivery = Delivery(files, Path(run.path), is_preview=run.is_preview)
-        with delivery.of(store, summarize(store, run)) as findings:
+        with delivery.of(store, summarize(store, run)) as findings, while_read(sys.stdout):
             listed = {"trials": [trial_json(trial) for trial in trials], "more_trials": more}
             print_findings(sys.stdout, findings, as_json=as_json, **listed)
             if not as_json:

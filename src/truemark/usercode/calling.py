@@ -1,106 +1,20 @@
-"""Loading a user's `file.py:function`, and calling it so that whatever it does fails only that call."""
+"""Calling a user's function so that whatever it does fails only that call."""
 
 import asyncio
-import hashlib
 import inspect
-import sys
 import threading
 import time
-import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
 from functools import partial
-from pathlib import Path
 from queue import SimpleQueue
-from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
-from truemark.errors import did_you_mean
 from truemark.records import Case, Columns, Failure
+from truemark.usercode.loading import Function, describe
 
-Function = Callable[..., Any]
-
-_loading = threading.RLock()
-_folders: set[Path] = set()
-
-
-def locate(reference: str, folder: Path) -> tuple[Path, str]:
-    """The file and the function's name that `file.py:function` stands for."""
-    file, _, name = (part.strip() for part in reference.rpartition(":"))
-    if not file.endswith(".py") or not name.isidentifier():
-        raise ValueError(f"'{reference}' does not name a function. Write it as file.py:function.")
-    path = (folder / file).resolve()
-    if not path.is_file():
-        raise ValueError(f"There is no file {file}. Its path starts from the suite's folder.")
-    return path, name
-
-
-def source_digest(reference: str, folder: Path) -> str:
-    """Changes when the function's file does."""
-    return hashlib.sha256(locate(reference, folder)[0].read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-
-
-def load(reference: str, folder: Path, *parameters: str) -> Function:
-    """The function, which must accept these parameters by position. Raises `ValueError` with the cause."""
-    path, name = locate(reference, folder)
-    module = _module(path)
-    function: Function | None = getattr(module, name, None)
-    if not callable(function):
-        known = [key for key, value in vars(module).items() if callable(value)]
-        raise ValueError(f"{path.name} has no function '{name}'.{did_you_mean(name, known)}")
-    try:
-        inspect.signature(function).bind(*parameters)
-    except TypeError:
-        raise ValueError(f"{reference} must be callable as {name}({', '.join(parameters)}).") from None
-    return function
-
-
-def _module(path: Path) -> ModuleType:
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise ValueError(f"{path.name} cannot be read: {error.strerror}.") from None
-    name = f"{path.stem}_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
-    with _loading:
-        if name in sys.modules:
-            return sys.modules[name]
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        _admit_siblings(path.parent)
-        sys.path.insert(0, str(path.parent))
-        try:
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        except (Exception, SystemExit) as error:
-            del sys.modules[name]
-            raise ValueError(f"{path.name} failed to load: {_describe(error)}") from None
-        finally:
-            sys.path.remove(str(path.parent))
-        return module
-
-
-def _admit_siblings(folder: Path) -> None:
-    """Let files import their neighbours, even if another suite's folder had neighbours of the same name."""
-    others = _folders - {folder}
-    neighbours = {entry.stem for entry in folder.iterdir()} if others else set()
-    for name, module in list(sys.modules.items()):
-        top = name.partition(".")[0]
-        if top in neighbours and (file := getattr(module, "__file__", None)):
-            homes = {other / entry for other in others for entry in (top, f"{top}.py")}
-            if homes & {Path(file), *Path(file).parents}:
-                del sys.modules[name]
-    if folder not in _folders:
-        _folders.add(folder)
-        # Last, for imports made inside functions: a user's email.py must not hide the standard library's.
-        sys.path.append(str(folder))
-
-
-def _describe(error: BaseException) -> str:
-    """The exception, and the first line of the user's code that it passed through."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    own = [frame for frame in frames if Path(frame.filename).parent in _folders]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}".removesuffix(": ") + place
+Result = TypeVar("Result")
 
 
 def columns_of(case: Case) -> Columns:
@@ -117,7 +31,7 @@ async def call(function: Function, *arguments: Any, timeout: float) -> Any:
     """What the function returns, or a `crash` or `timeout` Failure. It may be sync or async."""
     try:
         async with asyncio.timeout(timeout) as deadline:
-            value = await asyncio.wrap_future(_threads.submit(_guarded, function, *arguments))
+            value = await in_thread(_guarded, function, *arguments)
         if inspect.isawaitable(value):
             left = (deadline.when() or 0) - asyncio.get_running_loop().time()
             value = await _await(value, left, again=partial(function, *arguments))
@@ -126,11 +40,16 @@ async def call(function: Function, *arguments: Any, timeout: float) -> Any:
     return value
 
 
+def in_thread(function: Callable[..., Result], *arguments: Any) -> "asyncio.Future[Result]":
+    """Start at once, however many others are at work, on a thread that cannot keep the process alive."""
+    return asyncio.wrap_future(_threads.submit(function, *arguments))
+
+
 def _guarded(function: Function, *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except BaseException as error:
-        return Failure("crash", _describe(error))
+        return Failure("crash", describe(error))
 
 
 async def _await(awaitable: Awaitable[Any], timeout: float, again: Callable[[], Awaitable[Any]]) -> Any:
@@ -147,8 +66,7 @@ async def _await(awaitable: Awaitable[Any], timeout: float, again: Callable[[], 
         began_in_time = job.waited is not None and job.waited < timeout / 10
         if began_in_time and blocker in (None, job.task):
             raise
-    alone = _threads.submit(lambda: asyncio.run(_Job(again()).run()))
-    return await asyncio.wait_for(asyncio.wrap_future(alone), timeout)
+    return await asyncio.wait_for(in_thread(lambda: asyncio.run(_Job(again()).run())), timeout)
 
 
 class _Job:
@@ -165,7 +83,7 @@ class _Job:
         try:
             return await self._awaitable
         except BaseException as error:
-            return Failure("crash", _describe(error))
+            return Failure("crash", describe(error))
 
 
 class _UserLoop:
