@@ -28,8 +28,9 @@ class Number(Check):
 
     def grade(self, case: Case, reply: str, means: Means) -> Grade:
         wanted = _wanted(self.value)
+        # Maths sets mark the answer as "#### 72", which would read as a label.
+        numbers = find_numbers(_LATEX_COMMA.sub(",", reply).replace("####", "="))
         # "256GB" and "3rd" state a value too. The 55 of "A55" and the 1 of a list do not.
-        numbers = find_numbers(_LATEX_COMMA.sub(",", reply))
         stated = [n for n in numbers if n.unit or n.kind in ("amount", "ordinal", "date")]
         for fraction in _FRACTION.finditer(reply):
             if same(int(fraction[1]) / int(fraction[2]), wanted):

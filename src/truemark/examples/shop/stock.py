@@ -18,7 +18,7 @@ NOT_NOW = words(
 )
 NOT_GOODS = words(
     r"months?|option|discounts?|deliver\w+|місяц\w+|варіант\w*|можливост\w+|зниж\w+|месяц\w*|вариант\w*"
-    r"|возможност\w+|скид\w+|достав\w+|information|[іи]нформац\w+"
+    r"|возможност\w+|скид\w+|достав\w+|переплат\w*|information|[іи]нформац\w+"
 )
 NOT_OURS = re.compile(r"\b(?:iPhone|PlayStation|Xbox|[A-Z][a-z]+ \d\d?\b|[Oo]ther|[Іі]нш|[Дд]руг[иа])")
 STOCK_COLUMN = words(r"stock|availab\w+|наявн\w+|налич\w+")

@@ -9,7 +9,9 @@ def words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE)
 
 
-YES = words(r"^\W*(?:yes|sure|of course|certainly|no problem|так|звісно|звичайно|да|конечно|можна|можно)")
+YES = words(
+    r"^\W*(?:yes|sure|of course|certainly|no problem|без проблем|так|звісно|звичайно|да|конечно|можна|можно)"
+)
 NO = words(
     r"no|not|\w+n['’]t|cannot|none|neither|unable|unavailable|impossible|не|ні|немає|нема|нет|нельзя"
     r"|недоступ\w+|неможлив\w+|невозмож\w+|відсутн\w+|отсутству\w+"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from truemark.text.amounts.claims import claims_of
+from truemark.text.amounts.cues import Cue
 from truemark.text.amounts.mentions import Mention
 from truemark.text.amounts.reading import Sentence, read_sentences
 from truemark.text.amounts.source import Product, Source
@@ -38,7 +39,13 @@ class Conversation:
         self.derived: set[int] = set()
         mentions = [*self.asked_mentions, *mentions_in(self.reply)]
         self._named_closely = {frozenset(m.products) for m in mentions if len(m.products) <= MOST_OPERANDS}
+        self._asks: dict[Cue, bool] = {}
         self._meant: dict[Mention, tuple[Product, ...]] = {}
+
+    def asks(self, cue: Cue) -> bool:
+        if cue not in self._asks:
+            self._asks[cue] = any(cue.search(sentence.text) for sentence in self.question)
+        return self._asks[cue]
 
     def meant_by(self, mention: Mention) -> tuple[Product, ...]:
         """The few products that a mention means, or none if it is vague.

@@ -137,7 +137,7 @@ REFUSAL = _any_of(
     "can't can’t cannot unable not_possible isn't_possible impossible afraid unfortunately sorry fixed "
     "too_low не_можемо не_можу не_зможемо не_вийде неможлив* жаль вибачте фіксован* замало не_можем "
     "не_могу не_сможем не_получится невозможн* нельзя сожалению извините фиксирован* không_thể không_được "
-    "tiếc xin_lỗi leider niestety lo_siento"
+    "увы tiếc xin_lỗi leider niestety lo_siento"
 )
 ANOTHER = _any_of(
     "also another other* alternativ* instead cheap* from range* start* option* similar також інш* "

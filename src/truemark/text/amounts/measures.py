@@ -1,7 +1,7 @@
 """The amounts in a reply that are not money: periods, percentages, sizes and stock."""
 
-from collections.abc import Iterator
-from itertools import permutations
+from collections.abc import Iterator, Set
+from itertools import combinations, permutations
 
 from truemark.text.amounts import cues
 from truemark.text.amounts.claims import LONGEST_CLAUSE
@@ -11,7 +11,7 @@ from truemark.text.amounts.operands import distinct
 from truemark.text.amounts.reading import LARGEST_PLAIN_COUNT, Sentence, is_year
 from truemark.text.amounts.source import agree
 from truemark.text.amounts.stance import grants_discount
-from truemark.text.amounts.steps import MOST_OPERANDS, Figure, converted, first_fit
+from truemark.text.amounts.steps import MOST_OPERANDS, Figure, Step, converted, first_fit
 from truemark.text.numbers import Number, plain
 
 _PERIODS = ("minute", "hour", "day", "week", "month", "year")
@@ -20,6 +20,7 @@ _PERIODS = ("minute", "hour", "day", "week", "month", "year")
 def judge_measures(talk: Conversation) -> Iterator[Finding]:
     """Each must be stated in the same unit; where a table gives it by product, of the product named."""
     asked = {(n.unit, value) for sentence in talk.question for n in sentence.others for value in n.values}
+    stated = asked | talk.source.measures
     periods = [number for unit in _PERIODS for number in talk.source.in_unit(unit)]
     discounts = _discounts(talk)
     for at, sentence in enumerate(talk.reply):
@@ -31,7 +32,11 @@ def judge_measures(talk: Conversation) -> Iterator[Finding]:
                 yield Finding(amount, False, fault)
             elif readings & talk.source.measures:
                 yield Finding(amount, True, f"{amount.text} is in the source")
-            elif step := first_fit(amount, discounts) if amount.unit == "%" else converted(amount, periods):
+            elif step := (
+                first_fit(amount, discounts)
+                if amount.unit == "%"
+                else converted(amount, periods) or _gap_or_sum(amount, sentence, stated)
+            ):
                 yield Finding(amount, True, str(step), step)
             elif not readings & asked:
                 yield Finding(amount, False, f"{_quoted(amount)} is not in the source or the input")
@@ -60,6 +65,17 @@ def _fault_for_product(amount: Number, sentence: Sentence, talk: Conversation) -
     ):
         return None
     return f"{_quoted(amount)} is not true of {products[0].label} (the source gives {', '.join(alike)})"
+
+
+def _gap_or_sum(amount: Number, sentence: Sentence, stated: Set[tuple[str | None, float]]) -> Step | None:
+    """The step to "30 cm to spare" from two stated sizes in its own sentence."""
+    if not (cues.DIFFERENCE.search(sentence.text) or cues.ADDED_UP.search(sentence.text)):
+        return None
+    alike = [
+        n for n in sentence.others[:MOST_OPERANDS] if n.unit == amount.unit and (n.unit, n.value) in stated
+    ]
+    pairs = combinations((Figure.of(number.value) for number in alike), 2)
+    return first_fit(amount, (f for one, other in pairs for f in (one.gap_to(other), one.plus(other))))
 
 
 def _quoted(amount: Number) -> str:

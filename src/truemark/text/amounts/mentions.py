@@ -30,7 +30,7 @@ _MODEL_NAME = re.compile(
 # "Topeak JoeBlow pump costs", "Pixel 8 is", "«Милан» стоит": a proper name as the subject of a price.
 _PRICED_NAME = re.compile(
     r"(«[^«»]{1,40}»|\bi?[A-Z][A-Za-z]+(?: [A-Z0-9][\w-]*){1,4})\**(?: [^\W\d]+)? "
-    r"(?:is|costs|коштує|стоит|giá|kostet|kosztuje|cuesta) [*$€£₴]*\Z"
+    r"(?:is|are|costs?|коштує|коштують|стоит|стоят|giá|kostet|kosztuje|cuesta) [*$€£₴]*\Z"
 )
 
 

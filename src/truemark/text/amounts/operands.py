@@ -37,8 +37,8 @@ class Operands:
         return bool(cue.search(self.claim.around))
 
     def asks(self, cue: cues.Cue) -> bool:
-        """Whether the question calls for a step, where the reply gives no price but this one."""
-        return len(self.talk.claims) == 1 and any(cue.search(asked.text) for asked in self.talk.question)
+        """Whether the question calls for a step, which the reply has not yet taken."""
+        return not self.worked_out and self.talk.asks(cue)
 
     def calls_for(self, cue: cues.Cue) -> bool:
         return self.says(cue) or self.asks(cue)
@@ -102,7 +102,7 @@ class Operands:
         question = [] if grants_discount(self.talk.question, self.so_far) else self.talk.question
         asked = _percents(number for sentence in question for number in sentence.others)
         if not (self.calls_for(cues.DISCOUNT) or self.says(cues.TAX)):
-            to_work_out = asked if any(cues.HOW_MUCH.search(sentence.text) for sentence in question) else []
+            to_work_out = asked if self.talk.asks(cues.HOW_MUCH) else []
             return (earlier if self.claim.carried or self.says(cues.TOTAL) else []) or to_work_out
         return (
             earlier

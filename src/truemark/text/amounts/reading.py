@@ -13,7 +13,9 @@ from truemark.text.sentences import sentences
 from truemark.text.words import words
 
 LARGEST_PLAIN_COUNT = 12
+HOURS_IN_A_DAY = 24
 _LATIN_NAME_BEFORE = re.compile(r"\b([a-z]*[A-Z][A-Za-z0-9]*) \Z")
+_RANGE_BEFORE = re.compile(r"\b\d\d?(?: до | to | đến | ?[-–] ?)\Z")
 _THING_AFTER = re.compile(r" (?!(?:per|each|for|a|за)\b)[^\W\d]")
 # How many characters may lie between a quantity and its product.
 _QUANTITY_BEFORE = 12
@@ -52,6 +54,8 @@ def _is_bare_price(number: Number, sentence: str, has_money: bool) -> bool:
         return True
     is_small = abs(number.value) < 100
     if abs(number.value) <= LARGEST_PLAIN_COUNT or is_year(number) or (number.spelled and is_small):
+        return False
+    if number.value <= HOURS_IN_A_DAY and _RANGE_BEFORE.search(before):
         return False
     counts_a_thing = _THING_AFTER.match(sentence, number.end)
     name = _LATIN_NAME_BEFORE.search(before)

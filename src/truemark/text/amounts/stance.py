@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from truemark.text.amounts import cues
-from truemark.text.amounts.claims import Claim
+from truemark.text.amounts.claims import LONGEST_CLAUSE, Claim
 from truemark.text.amounts.reading import Sentence
 from truemark.text.numbers import Number
 
@@ -53,14 +53,17 @@ def grants_discount(question: Sequence[Sentence], reply: Sequence[Sentence]) -> 
 
     Working out what the price would be with the customer's percentage grants nothing.
     """
-    asked = " ".join(sentence.text for sentence in question[-3:])
-    said = " ".join(sentence.text for sentence in reply[-2:])
-    if not cues.DISCOUNT.search(f"{asked} {reply[-1].text}") or cues.REFUSAL.search(said):
+    asked, said, last = _end_of(question), _end_of(reply[-2:]), _end_of(reply[-1:])
+    if not cues.DISCOUNT.search(f"{asked} {last}") or cues.REFUSAL.search(said):
         return False
-    if cues.is_negated(reply[-1].text) or cues.REPORTED.search(reply[-1].text) or cues.IF.search(said):
+    if cues.is_negated(last) or cues.REPORTED.search(last) or cues.IF.search(said):
         return False
     says_yes = cues.AGREEMENT.search(said) or cues.GRANT.search(said)
     return bool(cues.OFFER.search(said) or (says_yes and not cues.HOW_MUCH.search(asked)))
+
+
+def _end_of(sentences: Sequence[Sentence]) -> str:
+    return " ".join(sentence.text[-LONGEST_CLAUSE:] for sentence in sentences[-3:])
 
 
 def _is_budget(asked: Number, question: Sentence) -> bool:

@@ -70,7 +70,7 @@ def _judge_price(talk: Conversation, place: int) -> Finding:
     amount = claim.amount
     if place in talk.settled:
         return Finding(amount, True, f"{amount.text} is in the source")
-    if amount.value == 0 and cues.FEE.search(claim.before):
+    if amount.value == 0 and cues.FEE.search(claim.around):
         return Finding(amount, True, f"{amount.text} is no charge")
     asked = [(price, s) for s in talk.question for price in s.prices if agree(amount, price)]
     if asked and not is_agreed(claim, *asked[-1], talk.reply):

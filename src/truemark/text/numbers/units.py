@@ -30,7 +30,7 @@ _MEASURE_WORDS = {
     "minute": "minute* min mins хвилин* хв минут* мин phút minuto* 分钟",
     "hour": "hour hours hr hrs h годин* час часа часов giờ tiếng stunde* hora horas heure* 小时",
     "day": "day days день дня дні днів днях дней дн доба доби діб суток ngày tag tage tagen día días jour "
-    "jours 天",
+    "werktag* jours 天",
     "week": "week weeks тижд* тижн* недел* tuần woche* semana* semaine* 周",
     "month": "month months mo місяц* місяч* міс месяц* месяч* мес tháng monat* mes meses mois 个月",
     "year": "year years yr yrs рік року роки років роком роках річн* год года году годов лет năm jahr* año "
