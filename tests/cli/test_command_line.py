@@ -92,3 +92,12 @@ def test_a_reader_that_leaves_early_changes_neither_the_exit_code_nor_the_files(
     with start("run", suite, "--save", "baseline.json", *options) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == ("Saved the baseline baseline.json.\n", 0)
+
+
+def test_the_process_exits_though_a_function_is_stuck_in_its_own_thread_pool():
+    Path("bot.py").write_text(
+        "import time\nfrom concurrent.futures import ThreadPoolExecutor\n"
+        "def answer(case): return ThreadPoolExecutor().submit(time.sleep, 3600).result()"
+    )
+    result = truemark("run", write_suite(cases=["hi"], targets=["python:bot.py:answer"], timeout=1), "--json")
+    assert (result.code, result.target["error_kinds"]) == (3, {"timeout": 1})

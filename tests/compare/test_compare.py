@@ -145,3 +145,28 @@ def test_the_gate_names_what_went_wrong():
     assert (result.code, change["measure"]) == (1, "grounded")
     line = f"q1 {change['old']:.2f} -> {change['new']:.2f}: confident hallucination"
     assert line in command("show", "--baseline", "base.json").out
+
+
+def test_a_cap_on_replies_neither_cuts_off_the_judge_nor_changes_the_grading():
+    with ModelServer('{"reason": "kind", "pass": true}') as server:
+        keys = {"judges": [server.target()], "checks": [{"judge": "Is kind."}]}
+        assert command("compare", run_id(FINE, **keys), run_id(FINE, **keys, max_tokens=5)).code == 0
+    assert {call.body["max_tokens"] for call in server.calls} == {2000}
+
+
+def test_a_corrected_answer_is_regraded_though_the_file_now_holds_newer_replies():
+    def collected(response, expected):
+        case = {"id": "q", "input": "Capital of Peru?", "response": response, "expected": expected}
+        suite = write_suite(
+            cases=[case], targets=["column:response"], checks=[{"contains": "{{ expected }}"}]
+        )
+        return command("run", suite, "--json").json["run"]
+
+    old, new = collected("Lima", "Lyma"), collected("Cusco", "Lima")
+    assert command("regrade", old, "--json").target["passed"] == 1
+    assert command("compare", old, new, "--json").target["regressed"] == ["q"]
+
+
+def test_scores_that_fall_under_an_unchanged_pass_rate_are_shown():
+    old, new = (run_id({"q1": f"ok {score}", "q2": "ok 0.9"}, checks=[MEASURE]) for score in (0.9, 0.5))
+    assert "The pass rates are the same.\n  quality: mean 0.900 -> 0.700" in command("compare", old, new).out

@@ -133,3 +133,10 @@ def test_a_function_that_cannot_be_loaded_says_why(tmp_path, source, reference, 
     (tmp_path / "bot.py").write_text(source)
     with pytest.raises(ValueError, match=words):
         usercode.load(reference, tmp_path, "case")
+
+
+def test_a_key_that_only_the_function_knows_is_hidden_in_its_crash(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "shop-0123456789")
+    source = "import os\ndef f(case): raise ValueError('bad key ' + os.environ['SHOP_API_KEY'])"
+    (tmp_path / "bot.py").write_text(source)
+    assert "bad key [hidden]" in ask("python:bot.py:f", folder=tmp_path).message

@@ -7,6 +7,7 @@ import pytest
 from support.cli import numbered_cases, start, truemark, wait_until, write_suite
 from support.comparing import command
 from support.model_server import HANG, Response, chat, refusal
+from support.translation import translation_suite, write_references
 
 from truemark import InputError, run
 from truemark.store import Store
@@ -150,3 +151,15 @@ def test_an_endpoint_of_ones_own_has_no_tokens_and_needs_no_price(server):
     suite = write_suite(cases=["hi"], targets=[{"name": "own", "url": server.url}], budget=1)
     assert run(suite)["own"].passed == 1
     assert "tokens" not in command("run", suite, "--dry-run").out
+
+
+def test_the_errors_that_stopped_a_translation_target_are_asked_again(server):
+    write_references(
+        texts={f"s{n}": {"en": f"Train {n} is late.", "de": f"Zug {n} ist spät."} for n in range(8)}
+    )
+    suite = translation_suite(targets=[server.target()], concurrency=1)
+    server.script = refusal(404, "no such model")
+    assert run(suite)["local"].error_kinds == {"request": 5}
+    server.script = "Der Zug ist spät."
+    target = run(suite, resume=True)["local"]
+    assert (target.errors, target.recovered) == (0, 5)

@@ -125,8 +125,8 @@ def test_only_takes_any_value_of_a_column_and_every_column():
         suite.narrowed(["a=w"])
 
 
-WORDS = """name system prompt cases targets judges checks repeats slices id input tags messages file model when
-unless examples pass fail reply role content contains equals regex number json_schema python judge type"""
+WORDS = """name system prompt cases targets judges checks repeats slices id input tags messages file model
+when unless examples pass fail reply role content contains equals regex number json_schema python judge type"""
 KEYS = st.sampled_from(WORDS.split())
 LEAVES = (
     st.none() | st.integers() | st.text(max_size=5) | KEYS | st.sampled_from(["{{ input }}", "column:input"])
@@ -149,7 +149,7 @@ def test_any_suite_loads_or_is_refused_with_a_place(keys, checks):
         assert all(problem.file for problem in error.problems)
 
 
-SHEET = "Support,,\r\n,,\r\nQuestion,Expected Answer,Topic\r\nA?,Yes,x\r\nB?,Yes,x\r\nC?,No,y\r\n"
+SHEET = "Support,,\r\nQuestion,Expected Answer,Topic\r\nA?,Yes,x\r\nB?,Yes,x\r\nC?,No,y\r\n"
 
 
 def test_a_spreadsheet_of_questions_and_expected_answers_needs_no_renaming():
@@ -181,3 +181,17 @@ def test_paths_in_a_linked_suite_start_from_where_it_really_is():
     suite = write_suite("real/suite.yaml", cases="cases.csv", targets=["python:bot.py:answer"])
     Path("link.yaml").symlink_to(suite)
     assert run("link.yaml").targets[0].passed == 1
+
+
+def test_questions_under_another_header_get_advice():
+    Path("sheet.csv").write_text("Support,\n\nCustomer message,Topic\nWhere is it?,delivery\n")
+    [found] = problems("cases: sheet.csv\ntargets: [ollama:smol]\nchecks: [contains: ok]\n")
+    assert "have customer_message, topic" in found
+    assert 'prompt: "{{ COLUMN }}"' in found
+
+
+def test_a_judges_reference_may_be_a_number():
+    Path("cases.jsonl").write_text('{"input": "How many days?", "expected": 30}\n')
+    checks = [{"judge": "Agrees.", "reference": "{{ expected }}"}]
+    suite = load_suite(write_suite(cases="cases.jsonl", targets="ollama:a", judges="ollama:b", checks=checks))
+    assert suite.rules[0].check_for(suite.cases[0]).reference == "30"

@@ -3,7 +3,7 @@
 from statistics import median
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
 from truemark.checks.base import Check, Means
 from truemark.judge import ANSWER_PASS, ANSWER_SCORE, NoRuling, Question, Ruling, read_pass, read_score
@@ -30,7 +30,7 @@ class Judge(Check):
     """Pass or fail; or, with `min_score`, a score from 0 to 100 that passes at that bar."""
 
     value: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-    reference: str | None = None
+    reference: Annotated[str, BeforeValidator(as_text)] = ""
     min_score: float | None = Field(None, ge=0, le=100)
     votes: int = Field(1, ge=1, le=MOST_VOTES)
 

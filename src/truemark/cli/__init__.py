@@ -1,9 +1,11 @@
 """The command line: the only place where an error becomes an exit code."""
 
 import io
+import os
 import pkgutil
 import signal
 import sys
+import threading
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,9 +16,20 @@ from truemark.cli import commands
 from truemark.cli.environment import load_env
 from truemark.errors import BAD_INPUT, NOT_MEASURED, InputError, NotMeasured
 
+SECONDS_TO_EXIT = 2
+
 
 class _Commands(click.Group):
     """Each module of `commands` holds the command of its name."""
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """The command as a whole process."""
+        try:
+            return super().__call__(*arguments, **options)
+        except SystemExit as ending:
+            if threading.active_count() > 1 and isinstance(ending.code, int):
+                _ensure_exit(ending.code)
+            raise
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]
@@ -38,6 +51,16 @@ class _Commands(click.Group):
             _fail(str(error), NOT_MEASURED)
         except KeyboardInterrupt:
             _fail("Interrupted.", NOT_MEASURED)
+
+
+def _ensure_exit(code: int) -> None:
+    """A user's function can be stuck in a thread pool of its own, which Python would wait for on exit."""
+    from truemark.usercode import left_running
+
+    if left_running.is_set():
+        timer = threading.Timer(SECONDS_TO_EXIT, os._exit, [code])
+        timer.daemon = True
+        timer.start()
 
 
 def _fail(message: str, code: int) -> None:

@@ -1,6 +1,8 @@
 """Keeping keys and passwords out of everything that is stored or shown."""
 
+import os
 import re
+from collections.abc import Iterable
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from truemark.providers.hosts import HOSTS, variable
@@ -27,13 +29,18 @@ def public_url(url: str) -> str:
 
 
 class Redactor:
-    """Makes what a server or a function said safe to store: free of these secrets and the usual keys."""
+    """Makes what a server or a function said safe to store: free of these secrets and the usual keys.
+
+    Error messages also lose any other secret in the environment, which a user's function may have sent.
+    """
 
     def __init__(self, *secrets: str | None) -> None:
         usual = [variable(name) for host in HOSTS.values() for name in host.key_variables]
-        real = [secret for secret in (*secrets, *usual) if secret and not _STAND_IN.fullmatch(secret)]
+        real = _real([*secrets, *usual])
         self._in_text = _spellings(real)
-        self._in_messages = _spellings([*real, *(secret for secret in secrets if secret and len(secret) > 3)])
+        others = _real(variable(name) for name in os.environ if SECRET_NAME.search(name))
+        short = [secret for secret in secrets if secret and len(secret) > 3]
+        self._in_messages = _spellings([*real, *others, *short])
 
     def text(self, text: str) -> str:
         return _without(self._in_text, text)
@@ -44,10 +51,16 @@ class Redactor:
         return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}…"
 
 
+def _real(secrets: Iterable[str | None]) -> list[str]:
+    return [secret for secret in secrets if secret and not _STAND_IN.fullmatch(secret)]
+
+
 def _spellings(secrets: list[str]) -> list[str]:
     """Each secret as it is, as in an address and as in JSON; longest first, since one may hold another."""
     forms = {
-        form for secret in secrets for form in (secret, quote(secret, safe=""), secret.replace("/", "\\/"))
+        form
+        for secret in secrets
+        for form in (secret, quote(os.fsencode(secret), safe=""), secret.replace("/", "\\/"))
     }
     return sorted(forms, key=len, reverse=True)
 

@@ -35,6 +35,8 @@ def _target(screen: Screen, target: TargetComparison, limit: int) -> None:
         return
     screen.line(f"  {words.gap_sentence(target.gap)}")
     screen.line(f"  {words.reading(target.gap)}")
+    for check, (old, new) in target.means.items():
+        screen.line(f"  {check}: mean {wording.share(old)} -> {wording.share(new)}")
     if target.added:
         screen.line(
             (f"  Left out, as only the new run has them: {counted(len(target.added), 'case')}", "dim")

@@ -29,7 +29,7 @@ def reading(gap: Gap) -> str:
     if gap.p_value < SIGNIFICANCE:
         return f"The new run is {'better' if gap.delta > 0 else 'worse'}, by more than chance explains."
     if gap.cases_to_settle is None:
-        return "The scores are the same."
+        return "The pass rates are the same."
     return f"Chance could explain this gap. It would take about {gap.cases_to_settle:,} cases to settle."
 
 

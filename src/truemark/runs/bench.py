@@ -27,7 +27,7 @@ class Bench:
     async def __aenter__(self) -> Self:
         await self._switchboard.__aenter__()
         if self.suite.judges:
-            self.judges = Panel([self._switchboard.connect(judge) for judge in self.suite.judges])
+            self.judges = Panel([self._switchboard.connect(judge) for judge in self.suite.capped_judges])
         return self
 
     async def __aexit__(self, *exception: object) -> None:

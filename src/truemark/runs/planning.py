@@ -17,12 +17,12 @@ from truemark.templates import Template
 
 
 def plan_of(suite: Suite) -> Plan:
-    judges = _planned_targets(suite, suite.judges)
+    judges = _planned_targets(suite, suite.judges, max_tokens=None)
     return Plan(
         system=suite.system.source if suite.system else None,
         prompt=suite.prompt.source,
         cases_fingerprint=cases_fingerprint(suite.cases),
-        targets=_planned_targets(suite, suite.targets),
+        targets=_planned_targets(suite, suite.targets, suite.settings.max_tokens),
         checks=tuple(_planned_check(suite, rule, judges) for rule in suite.rules),
         judges=judges,
         max_errors=suite.settings.max_errors,
@@ -86,10 +86,11 @@ def changes(run: Run, plan: Plan) -> list[str]:
     return [part for part, changed in differs.items() if changed]
 
 
-def _planned_targets(suite: Suite, specs: Sequence[TargetSpec]) -> tuple[PlannedTarget, ...]:
+def _planned_targets(
+    suite: Suite, specs: Sequence[TargetSpec], max_tokens: int | None
+) -> tuple[PlannedTarget, ...]:
     def signed(spec: TargetSpec) -> str:
-        cap = None if spec.is_local else suite.settings.max_tokens
-        return fingerprint(spec.fingerprint(suite.folder), cap)
+        return fingerprint(spec.fingerprint(suite.folder), None if spec.is_local else max_tokens)
 
     return tuple(PlannedTarget(spec.name, signed(spec), spec.public()) for spec in specs)
 

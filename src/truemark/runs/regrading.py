@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from truemark.errors import InputError
-from truemark.records import Case, State, Trial
+from truemark.records import Case, Columns, State, Trial
 from truemark.runs.bench import Bench
 from truemark.runs.examples import verify_examples
 from truemark.runs.planning import asked_columns, plan_of, planned_cases
@@ -75,18 +75,22 @@ async def grade_undecided(
 def _cases_as_asked(suite: Suite, store: Store, run: Run) -> Iterator[Case]:
     """Today's version of each case, so that a corrected `expected` counts, unless its question changed."""
     today = {case.id: case for case in suite.cases}
-    columns = asked_columns(suite)
+    replies = {column for target in suite.targets if target.kind == "column" for column in target.columns()}
+    question = asked_columns(suite) - replies
     for planned in store.runs.cases(run):
         then = planned.case
         now = today.get(then.id)
-        if (
-            now
-            and now.messages == then.messages
-            and all(now.columns.get(c) == then.columns.get(c) for c in columns)
-        ):
-            yield now if now.repeats == then.repeats else replace(now, repeats=then.repeats)
-        else:
+        if now is None or not _ask_alike(now, then, question):
             yield then
+        elif now.repeats == then.repeats and _ask_alike(now, then, replies):
+            yield now
+        else:
+            collected = {column: then.columns.get(column) for column in replies}
+            yield replace(now, repeats=then.repeats, columns=Columns(now.columns | collected))
+
+
+def _ask_alike(one: Case, other: Case, columns: Iterable[str]) -> bool:
+    return one.messages == other.messages and all(one.columns.get(c) == other.columns.get(c) for c in columns)
 
 
 def _require_a_check_for_each_case(suite: Suite) -> None:

@@ -55,7 +55,7 @@ async def run_suite(
             if resume:
                 store.trials.reopen_grades(store.runs.get(run.id), plan, planned_cases(suite, suite.cases))
                 await grade_undecided(bench, store, store.runs.get(run.id), suite.cases)
-                store.trials.reopen_errors(run)
+                store.trials.reopen_errors(store.runs.get(run.id))
                 run = store.runs.get(run.id)
             else:
                 store.runs.add(run, planned_cases(suite, suite.cases))

@@ -80,7 +80,7 @@ def estimate(suite: Suite) -> list[Estimate]:
     asked = [(case.repeats, tokens) for case, tokens in sizes]
     estimates = [_estimate(suite, target, "target", asked) for target in suite.targets]
     if suite.judges:
-        estimates.append(_estimate(suite, suite.judges[0], "judge", list(_judge_calls(suite, sizes))))
+        estimates.append(_estimate(suite, suite.capped_judges[0], "judge", list(_judge_calls(suite, sizes))))
     return estimates
 
 

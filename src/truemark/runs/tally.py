@@ -56,23 +56,7 @@ class Tally:
         self._judge_usage = Spending()
 
     def add(self, row: AnyRow) -> None:
-        (
-            case,
-            _,
-            _,
-            state,
-            marks,
-            decision,
-            score,
-            kind,
-            message,
-            model,
-            seconds,
-            sent,
-            received,
-            cost,
-            judged,
-        ) = row
+        case, _, _, state, marks, decision, score, kind, message, model, seconds, *used, judged = row
         self._outcomes[self._outline.kinds[case], state, marks, decision, model] += 1
         if state == "passed":
             self.passes[case] += 1
@@ -85,8 +69,8 @@ class Tally:
         else:
             self._seconds.append(seconds)
         # A refused call is not billed, so its missing usage does not make the total unknown.
-        if state != "error" or sent is not None:
-            _spend(self._usage, sent, received, cost)
+        if state != "error" or used[0] is not None:
+            _spend(self._usage, *used)
         for usage in judged:
             _spend(self._judge_usage, **usage)
 

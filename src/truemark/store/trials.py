@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, and_, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, Table, and_, func, or_, select, tuple_
 
 from truemark.records import Attempt, Failure, Grade, Reply, State, Trial, Usage
 from truemark.store.database import AnyRow, Database
@@ -89,8 +89,15 @@ class Trials:
         return {row[0]: row[1] for row in self._stream(query)}
 
     def reopen_errors(self, run: Run) -> None:
-        """Make pending again the trials that failed for an outside cause. Their errors stay on record."""
-        outside = and_(trials.c.run_id == run.id, trials.c.error_kind.in_(sorted(run.plan.retried_errors)))
+        """Make pending again the trials that failed for an outside cause. Their errors stay on record.
+
+        Errors for which we stopped calling a target always had one.
+        """
+        retried = trials.c.error_kind.in_(sorted(run.plan.retried_errors))
+        stopping = (
+            (trials.c.target == name) & (trials.c.error_kind == kind) for name, kind in run.stopped.items()
+        )
+        outside = and_(trials.c.run_id == run.id, or_(retried, *stopping))
         with self._database.write() as connection:
             _set_aside(connection, outside)
             connection.execute(trials.delete().where(outside))
@@ -158,24 +165,8 @@ def _row(run_id: str, trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
 
 def trial_from_row(row: AnyRow) -> Trial:
     """The trial in a row that has all the columns of `trials`."""
-    (
-        _,
-        case,
-        target,
-        repeat,
-        *_,
-        kind,
-        message,
-        model,
-        seconds,
-        sent,
-        received,
-        cost,
-        _,
-        grades,
-        call,
-        text,
-    ) = row
+    _, case, target, repeat = row[:4]
+    kind, message, model, seconds, sent, received, cost, _, grades, call, text = row[-11:]
     call["attempts"] = tuple(Attempt(**attempt) for attempt in call["attempts"])
     call |= {"text": text, "model": model, "seconds": seconds, "usage": Usage(sent, received, cost)}
     outcome = Failure(kind, message, **call) if kind else Reply(**call)

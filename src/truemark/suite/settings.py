@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 MOST_REPEATS = 10_000
+USUAL_MAX_TOKENS = 2000
 
 
 def as_list(value: Any) -> Any:
@@ -33,7 +34,7 @@ class Settings(BaseModel):
     )
     repeats: int = Field(1, ge=1, le=MOST_REPEATS, description="How often each case is asked.")
     timeout: float = Field(300, gt=0, description="Seconds for a whole call, retries included.")
-    max_tokens: int = Field(2000, ge=1, description="The cap on a reply's length.")
+    max_tokens: int = Field(USUAL_MAX_TOKENS, ge=1, description="The cap on a reply's length.")
     concurrency: int = Field(8, ge=1, le=4096, description="Calls in flight for each endpoint and key.")
     max_errors: float = Field(0.1, ge=0, le=1, description="The share of errors and ungraded that is broken.")
     min_score: float | None = Field(None, ge=0, le=1, description="A lower score exits with 1.")

@@ -10,7 +10,7 @@ from truemark.providers import Limits, TargetSpec
 from truemark.records import Case, Request, column_key
 from truemark.suite.conditions import Condition, column_names, values_of
 from truemark.suite.rules import Rule
-from truemark.suite.settings import Settings
+from truemark.suite.settings import USUAL_MAX_TOKENS, Settings
 from truemark.templates import Template
 
 
@@ -37,6 +37,12 @@ class Suite:
     @property
     def limits(self) -> Limits:
         return Limits(self.settings.timeout, self.settings.max_tokens, self.settings.concurrency)
+
+    @property
+    def capped_judges(self) -> list[TargetSpec]:
+        """The judges as they are called: a cap that keeps replies short must not cut off grades."""
+        cap = max(self.settings.max_tokens, USUAL_MAX_TOKENS)
+        return [judge.model_copy(update={"max_tokens": judge.max_tokens or cap}) for judge in self.judges]
 
     def request(self, case: Case) -> Request:
         return Request(

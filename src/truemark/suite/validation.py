@@ -27,6 +27,14 @@ class Validation:
         self._answer_columns = self._columns.intersection(USUAL_NAMES["expected"])
 
     def prompts(self) -> None:
+        is_default = "prompt" not in self._suite.settings.model_fields_set
+        if is_default and self._suite.prompt.required - self._columns:
+            message = (
+                f"No column holds the questions: the cases have {_listed(self._written_columns())}. "
+                'Name one `input` or `Question`, or set `prompt: "{{ COLUMN }}"`.'
+            )
+            self._source.complain(message, "cases")
+            return
         for key, template in (("system", self._suite.system), ("prompt", self._suite.prompt)):
             if template and self.has_columns(
                 template.required, f"The {key}", self._source.document.line(key)
@@ -90,11 +98,10 @@ class Validation:
 
     def _bare_column_names(self, rule: Rule) -> None:
         """`contains: Expected Answer` would hold every reply to those two words."""
-        for option in ("value", "reference"):
-            written = rule.options.get(option)
-            if isinstance(written, str) and (column := column_key(written)) in self._answer_columns:
-                message = f"'{written}' is taken as text. For the column, write \"{{{{ {column} }}}}\"."
-                self._source.complain_at(rule.line, f"The check '{rule.name}': {message}")
+        written = rule.options.get("value" if rule.kind in ("contains", "equals") else "reference")
+        if isinstance(written, str) and (column := column_key(written)) in self._answer_columns:
+            fix = f'For the column, write "{{{{ {column} }}}}".'
+            self._source.complain_at(rule.line, f"The check '{rule.name}' takes '{written}' as text. {fix}")
 
     def _mistyped_values(self, rule: Rule) -> None:
         """A mistyped tag would switch a check off without a sound."""

@@ -16,6 +16,9 @@ from truemark.usercode.loading import Function, describe
 
 Result = TypeVar("Result")
 
+# Set once we have stopped waiting for some function, which may still be at work.
+left_running = threading.Event()
+
 
 def columns_of(case: Case) -> Columns:
     """A copy of the case's columns that the user's function is free to change."""
@@ -36,7 +39,11 @@ async def call(function: Function, *arguments: Any, timeout: float) -> Any:
             left = (deadline.when() or 0) - asyncio.get_running_loop().time()
             value = await _await(value, left, again=partial(function, *arguments))
     except TimeoutError:
+        left_running.set()
         return Failure("timeout", f"The function did not return within {timeout:g} s.")
+    except asyncio.CancelledError:
+        left_running.set()
+        raise
     return value
 
 

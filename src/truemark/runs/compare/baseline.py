@@ -91,7 +91,7 @@ def _document(path: Path) -> dict[str, Any]:
             Problem("This is not a baseline. Make one with: truemark run SUITE --save FILE", path)
         )
     if (version := data.get("version")) != VERSION:
-        message = f"This baseline has format version {version}, and this truemark reads version {VERSION}."
+        message = f"This baseline has format version {version!r}, and this truemark reads version {VERSION}."
         raise InputError(Problem(f"{message} Upgrade truemark.", path))
     return data
 

@@ -44,13 +44,17 @@ class Gap:
 
 @dataclass(kw_only=True)
 class TargetComparison:
-    """A target has a `gap` unless it has a `cause`. `changed` is worst first; `added` are the new cases."""
+    """A target has a `gap` unless it has a `cause`. `changed` is worst first; `added` are the new cases.
+
+    `means` holds the old and the new mean of each check that gives scores.
+    """
 
     name: str
     old_name: str
     cause: str | None = None
     gap: Gap | None = None
     slices: dict[str, Gap] = field(default_factory=dict)
+    means: dict[str, tuple[float, float]] = field(default_factory=dict)
     changed: list[Change] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
 

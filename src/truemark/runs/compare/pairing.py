@@ -62,7 +62,10 @@ def _measure(target: TargetComparison, old: Snapshot, new: Snapshot, shared: Seq
             by_slice[name].append(pair)
     target.gap = _gap(pairs)
     target.slices = {name: _gap(by_slice[name]) for name in sorted(by_slice)}
-    target.changed = sorted([*_changes(old, new, pairs), *_vanished(old, new)], key=_severity)
+    rule = _rule(old, new)
+    target.means = rule.means(pairs)
+    changes = rule.by_suite(pairs) if new.regression == "paired" else rule.by_case(pairs)
+    target.changed = sorted([*changes, *_vanished(old, new)], key=_severity)
     target.added = [case for case in new.cases if case not in old.cases]
 
 
@@ -74,14 +77,13 @@ def _gap(pairs: Sequence[Pair]) -> Gap:
     return Gap(len(pairs), old_score, sum(pair.new.passed for pair in pairs) / sum(weights), *test)
 
 
-def _changes(old: Snapshot, new: Snapshot, pairs: Sequence[Pair]) -> list[Change]:
+def _rule(old: Snapshot, new: Snapshot) -> Rule:
     new_names = {fingerprint: name for name, fingerprint in new.checks.items()}
     names = {
         name: name if new.checks.get(name) == fingerprint else new_names.get(fingerprint, name)
         for name, fingerprint in old.checks.items()
     }
-    rule = Rule(new.max_drop, names)
-    return rule.by_suite(pairs) if new.regression == "paired" else rule.by_case(pairs)
+    return Rule(new.max_drop, names)
 
 
 def _vanished(old: Snapshot, new: Snapshot) -> list[Change]:

@@ -65,6 +65,17 @@ class Rule:
         changes = (self._share_in(pair, fallen, in_doubt) for pair in pairs if not pair.is_plainly_alike)
         return [change for change in changes if change]
 
+    def means(self, pairs: Iterable[Pair]) -> dict[str, tuple[float, float]]:
+        """Each check's old and new mean, over the cases that it scored in both runs."""
+        by_check: dict[str, list[Samples]] = defaultdict(list)
+        for pair in pairs:
+            for name, samples in self._scores(pair).items():
+                by_check[name].append(samples)
+        return {
+            name: (fmean(fmean(case.old) for case in cases), fmean(fmean(case.new) for case in cases))
+            for name, cases in by_check.items()
+        }
+
     def _share_in(self, pair: Pair, fallen: Sequence[str], in_doubt: bool) -> Change | None:
         """A case's part in a suite whose `fallen` measures have regressed, or whose lost trials matter."""
         if unmeasured := self._unmeasured(pair):
@@ -107,12 +118,14 @@ class Rule:
     def _measures(self, pair: Pair) -> dict[str, Samples]:
         """The scores that both runs measured, and then the pass rate of the graded trials."""
         _, old, new = pair
-        scores = {
+        return self._scores(pair) | {PASS_RATE: Samples(_passes(old, old.graded), _passes(new, new.graded))}
+
+    def _scores(self, pair: Pair) -> dict[str, Samples]:
+        return {
             self.names[name]: Samples(before, after)
-            for name, before in old.scores.items()
-            if before and (after := new.scores.get(self.names[name]))
+            for name, before in pair.old.scores.items()
+            if before and (after := pair.new.scores.get(self.names[name]))
         }
-        return scores | {PASS_RATE: Samples(_passes(old, old.graded), _passes(new, new.graded))}
 
     def _case_fell(self, samples: Samples) -> bool:
         drop = samples.drop - ROUNDING
