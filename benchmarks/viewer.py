@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote
 from urllib.request import urlopen
 
+import psutil
 from listening import listening
 
 import truemark
@@ -84,8 +85,13 @@ def seconds_until_whole(url: str) -> float:
     return time.perf_counter() - began
 
 
-def report(label: str, times: list[float]) -> None:
-    print(f"{label:34} first {times[0]:5.0f} ms   median {median(times):5.0f} ms   most {max(times):5.0f} ms")
+def report(label: str, times: list[float], more: str = "") -> None:
+    print(f"{label:32} first {times[0]:4.0f} ms, median {median(times):4.0f}, most {max(times):4.0f}{more}")
+
+
+def cpu_milliseconds(pid: int) -> float:
+    """On a busy machine, this is nearer to what a page takes on a quiet one."""
+    return 1000 * sum(psutil.Process(pid).cpu_times()[:2])
 
 
 def while_running(url: str, store: Store, addresses: dict[str, str]) -> None:
@@ -106,12 +112,14 @@ def main(trials: int) -> None:
     cases = trials // len(TARGETS) // REPEATS
     with TemporaryDirectory() as folder, chdir(folder):
         addresses = pages(make_run(cases, 1), make_run(cases, 2), cases)
-        with listening("view") as (_, url), Store() as store:
+        with listening("view") as (pid, url), Store() as store:
             for label, address in addresses.items():
                 first = milliseconds(url + address)
                 if label in ("run", "two runs"):
                     print(f"({label}: whole {seconds_until_whole(url + address):.1f} s later)")
-                report(label, [first, *(milliseconds(url + address) for _ in range(ROUNDS - 1))])
+                began = cpu_milliseconds(pid)
+                later = [milliseconds(url + address) for _ in range(ROUNDS)]
+                report(label, [first, *later], f"; CPU {(cpu_milliseconds(pid) - began) / ROUNDS:4.0f}")
             while_running(url, store, addresses)
 
 
