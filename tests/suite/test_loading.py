@@ -126,7 +126,8 @@ def test_only_takes_any_value_of_a_column_and_every_column():
 
 
 WORDS = """name system prompt cases targets judges checks repeats slices id input tags messages file model
-when unless examples pass fail reply role content contains equals regex number json_schema python judge type"""
+when unless examples pass fail reply role content contains equals regex number json_schema python
+judge type"""
 KEYS = st.sampled_from(WORDS.split())
 LEAVES = (
     st.none() | st.integers() | st.text(max_size=5) | KEYS | st.sampled_from(["{{ input }}", "column:input"])
