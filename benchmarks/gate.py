@@ -13,21 +13,24 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median, quantiles
 
-from truemark.gate import Gate
+import regex
 
-WORD = re.compile(r"\w+")
+from truemark import Gate
+
+# `re` is the quicker engine, and cuts Hindi words apart; `regex` does not.
+FIND_WORDS = {"re": re.compile(r"\w+").findall, "regex": regex.compile(r"\w+").findall}
 FIRST_VERDICT = """
 import time
 start = time.perf_counter()
-from truemark.gate import Gate
-Gate().check(query="How much is it?", context="The kettle costs 1,499 UAH.", response="Its price is 1,499 UAH.")
+from truemark import Gate
+Gate().check(query="How much?", context="The kettle costs 1,499 UAH.", response="Its price is 1,499 UAH.")
 print(time.perf_counter() - start, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
 
-def word_overlap(context: str, response: str) -> float:
-    known = set(WORD.findall(context.lower()))
-    used = WORD.findall(response.lower())
+def word_overlap(engine: str, context: str, response: str) -> float:
+    known = set(FIND_WORDS[engine](context.lower()))
+    used = FIND_WORDS[engine](response.lower())
     return sum(word in known for word in used) / max(len(used), 1)
 
 
@@ -48,14 +51,20 @@ def rows_with_new_contexts(folder: Path) -> list[dict[str, str]]:
 
 
 def typical_rows(gate: Gate, rows: list[dict[str, str]]) -> None:
-    plain, gated = [], []
+    gated = []
+    plain: dict[str, list[float]] = {engine: [] for engine in FIND_WORDS}
     for row in rows:
-        plain.append(milliseconds(word_overlap, context=row["context"], response=row["response"]))
+        for engine, taken in plain.items():
+            taken.append(
+                milliseconds(word_overlap, engine=engine, context=row["context"], response=row["response"])
+            )
         gated.append(milliseconds(gate.check, **row))
     print(
         f"{len(rows)} RAGTruth rows: median {median(gated):.2f} ms, p90 {quantiles(gated, n=10)[-1]:.2f} ms"
     )
-    print(f"word overlap: median {median(plain):.3f} ms; the gate takes {median(gated) / median(plain):.1f}x")
+    for engine, taken in plain.items():
+        ratio = median(gated) / median(taken)
+        print(f"word overlap with {engine}: median {median(taken):.3f} ms; the gate takes {ratio:.1f}x")
 
 
 def long_contexts(gate: Gate, rows: list[dict[str, str]]) -> None:

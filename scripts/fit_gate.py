@@ -38,13 +38,13 @@ FITTED = {
     "begin": 0.3,
 }
 CASES_WEIGHT = 1.5
-# These sets were built to be half wrong or more, or have noisy labels. Each has a bias of its own, not shipped.
+# These sets are half wrong by design, or have noisy labels. Each has a bias of its own, not shipped.
 OWN_BIAS = ("summedits", "q2", "begin", "expertqa", "refchecker")
 FOLDS = 5
 RIDGE = 1.0
 SPAN_SHARE = 0.6  # of the loss that comes from the labels of single statements, where a set has them
-HALLUCINATIONS_ACCEPTED = 0.09  # the product allows 0.12 and 0.15; the rest is room for other rows
-GOOD_REJECTED = 0.11
+HALLUCINATIONS_ACCEPTED = 0.1  # the product allows 0.12 and 0.15; the rest is room for other rows
+GOOD_REJECTED = 0.08
 
 
 class Example(NamedTuple):

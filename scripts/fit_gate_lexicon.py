@@ -10,6 +10,7 @@ from truemark.text.words import stem
 
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 SENSES_KEPT = 3
+MOST_POINTERS = 25  # a noun with more is as wide as "person"
 PART_WEIGHTS = {"n": 1.0, "a": 1.0, "v": 0.5, "r": 0.4}
 NEGATING_PREFIXES = ("un", "non")
 NEAR_POINTERS = {"&", "^", "$", "="}  # similar to, see also, verb group, attribute
@@ -59,8 +60,8 @@ def add_sense(entry: Entry, lemma: str, synset: Synset, synsets: dict[Key, Synse
             entry.related.update(other.words)
         elif symbol in FORM_POINTERS and here and synset.words[here - 1] == lemma:
             entry.related.add(other.words[there - 1])
-        if symbol in ("@", "@i") and target[0] == "n":
-            entry.related.add(other.words[0])
+        if symbol == "~" and target[0] == "n" and len(synset.pointers) <= MOST_POINTERS:
+            entry.related.add(other.words[0])  # "sedan" in a context backs "car", and not the other way round
         if symbol == "&" and not any(pointer[0] == "!" for pointer in synset.pointers):
             entry.opposite.update(synsets[key].words[0] for s, key, _, _ in other.pointers if s == "!")
 

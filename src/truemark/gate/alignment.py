@@ -6,7 +6,7 @@ from truemark.gate.index import Index, start_of
 from truemark.gate.statements import Statement
 from truemark.text.negation import Clause
 
-NEIGHBOURS = 2  # sentences on each side of the best one
+NEIGHBOURS = 6  # sentences on each side of the best one
 # In these languages a word is mostly two syllables or characters, each of which is in many other words.
 SYLLABIC = ("vi", "zh", "ja")
 
@@ -28,8 +28,7 @@ class Alignment:
         self.terms = set(statement.content)
         self.words = list(filterfalse(statement.numerals.__contains__, statement.content))
         self.names = index.names_among(statement.words)
-        # German capitalises all nouns.
-        self.proper_names = set() if index.grammar.language == "de" else self.names
+        self.proper_names = set() if index.grammar.capitalises_nouns else self.names
         self.is_negated = statement.denies or not index.grammar.negation.isdisjoint(statement.stems)
         self.overlaps = index.overlaps(self.terms)
         self.absent = self.terms.difference(index.context.vocabulary, statement.numerals)
@@ -42,9 +41,8 @@ class Alignment:
     def _find_evidence(self) -> None:
         index, scores = self.index, self.overlaps
         if len(self.words) <= 1:  # "Two years" fits many sentences, and the query tells which
-            scores = [
-                own and own + asked for own, asked in zip(scores, index.overlaps(index.asked), strict=True)
-            ]
+            asked = zip(scores, index.overlaps(index.asked), strict=True)
+            scores = [own + more if own or self.statement.numbers else 0 for own, more in asked]
         best = index.best(scores)
         self.lines = [] if best is None else [best]
         self.matched: set[str] = set() if best is None else self.terms & index.hits[best]
@@ -106,7 +104,7 @@ class Alignment:
         return self._clauses
 
     def closest(self, count: int, least: float = 0) -> list[int]:
-        """The sentences that say most about the statement, best first, with over `least` of the best's overlap."""
+        """The sentences that say most about the statement, best first, down to `least` of its overlap."""
         floor = least * len(self.matched)
         near = [line for line, overlap in enumerate(self.overlaps) if overlap > floor]
         near.sort(key=self.overlaps.__getitem__, reverse=True)

@@ -18,7 +18,8 @@ from truemark.text.words import stems
 
 MOST_RESPONSE_CHARACTERS = 100_000
 MOST_QUERY_CHARACTERS = 1_000_000
-LANGUAGE_SAMPLE = 400
+MOST_COMPARISONS = 20_000_000
+LANGUAGE_SAMPLE = 200  # characters
 
 Answers = Iterable[str] | Callable[[], Iterable[str]]
 
@@ -37,6 +38,11 @@ class Analysis:
         sample = stems(self.response[:LANGUAGE_SAMPLE]) + self.query_stems
         self.wording = wording_of(grammar_of(sample, self.context.vocabulary).language)
         statements, self.declines = read_response(self.response, self.query, self.wording)
+        if len(statements) * len(self.context.spans) > MOST_COMPARISONS:
+            raise InputError(
+                f"{len(statements):,} claims against {len(self.context.spans):,} sentences of context "
+                f"are over {MOST_COMPARISONS:,} comparisons. Check the response in parts."
+            )
         used = chain.from_iterable(statement.content for statement in statements)
         self.index = Index(self.context, self.wording, self.query_stems, used)
         self.alignments = [Alignment(statement, self.index) for statement in statements]

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import accumulate
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
@@ -11,26 +12,31 @@ from truemark.gate.features import features
 from truemark.gate.model import Model
 from truemark.gate.names import name_conflicts
 from truemark.gate.polarity import polarity_conflicts
-from truemark.gate.quantities import number_conflicts
+from truemark.gate.quantities import number_conflicts, unstated_numbers
 from truemark.gate.reasons import quote
 from truemark.gate.switches import Switchboard
 from truemark.gate.verdict import SCORE_PLACES, Claim
 
+MOST_NUMBERS_ALIGNED = 300  # in a response; later ones are only looked up
 SHORT_SENTENCE = 24  # words
 
 _SAYINGS = {
     "moved_number": "{words} belongs to something else: the context says {evidence}",
-    "negation": "{words} is the reverse of {evidence}",
+    "negation": "the context says the reverse: {evidence}",
     "unknown_field": "{words} is not known: the context says {evidence}",
     "swapped_roles": "the names in {words} have changed places: the context says {evidence}",
 }
 
 
 def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -> list[list[Conflict]]:
-    """The conflicts of each statement. Across languages only numbers can be compared, and not their subjects."""
+    """The conflicts of each statement. Across languages only the numbers themselves can be compared."""
     has_numbers = any(aligned.statement.numbers for aligned in alignments)
     asked = numbers_in(unicodedata.normalize("NFC", query), alignments[0].index.query) if has_numbers else []
-    found = [number_conflicts(aligned, asked) if aligned.statement.numbers else [] for aligned in alignments]
+    counted = accumulate(len(aligned.statement.numbers) for aligned in alignments)
+    found = [
+        number_conflicts(aligned, asked) if count <= MOST_NUMBERS_ALIGNED else unstated_numbers(aligned)
+        for aligned, count in zip(alignments, counted, strict=True)
+    ]
     if foreign or not alignments:
         return [[each for each in conflicts if each.kind != "moved_number"] for conflicts in found]
     index = alignments[0].index

@@ -10,6 +10,7 @@ from itertools import chain
 
 from truemark.errors import InputError
 from truemark.gate.fields import Field, Switch, fields, switch
+from truemark.gate.typed_records import typed_fields
 from truemark.gate.verdict import Evidence
 from truemark.text.numbers import NUMBER_WORDS, Number, find_numbers
 from truemark.text.sentences import Span, sentence_spans
@@ -77,8 +78,8 @@ class Context:
         start = self._length
         if start + len(text) > MOST_CONTEXT_CHARACTERS:
             raise InputError(
-                f"The context is over {MOST_CONTEXT_CHARACTERS:,} characters. Pass only the passages that the "
-                "model was given."
+                f"The context is over {MOST_CONTEXT_CHARACTERS:,} characters. "
+                "Pass only the passages that the model was given."
             )
         self._pieces.append(text)
         self._length += len(text) + 1
@@ -86,19 +87,28 @@ class Context:
 
     def _add_prose(self, text: str) -> None:
         offset = self._append(text)
-        spans = _short_spans(text)
+        spans = short_spans(text)
         self.spans += [(offset + start, offset + end) for start, end in spans] if offset else spans
         self.stems += stems_by_span(text, spans)
+        if typed := dict(typed_fields(text)):
+            for line, (_, end) in enumerate(spans, len(self.spans) - len(spans)):
+                if field := typed.get(end):
+                    self.stems[line][:0] = field.path_stems
+                    self._note_switch(field, line)
+
+    def _note_switch(self, field: Field, line: int) -> Switch | None:
+        if found := switch(field, line):
+            self.switches[line] = found
+        return found
 
     def _add_field(self, field: Field) -> None:
         self.field_count += 1
         path, path_stems, key, value = field
-        if found := switch(field, len(self.spans)):
-            self.switches[found.line] = found
-        elif key.unit and value[-1:].isdecimal():
+        found = self._note_switch(field, len(self.spans))
+        if key.unit and value[-1:].isdecimal():
             value = f"{value} {key.unit}"
         heading = f"{path}{key.text}: " if key.text else path
-        texts = [value] if len(value) < SHORT_VALUE else [value[a:b] for a, b in _short_spans(value)]
+        texts = [value] if len(value) < SHORT_VALUE else [value[a:b] for a, b in short_spans(value)]
         for text in texts:
             start = self._append(heading + text)
             self.spans.append((start, self._length - 1))
@@ -120,7 +130,7 @@ def context_text(context: object) -> str:
     return Context(context).text
 
 
-def _short_spans(text: str) -> list[Span]:
+def short_spans(text: str) -> list[Span]:
     """Sentences, with any endless one cut up so that no later step is slowed by it."""
     spans = sentence_spans(text)
     if len(text) <= LONGEST_SENTENCE or all(end - start <= LONGEST_SENTENCE for start, end in spans):

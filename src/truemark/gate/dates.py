@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from truemark.gate.alignment import Alignment
@@ -30,10 +30,11 @@ def month_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     if "May" not in statement.words[1:]:
         named.discard("may")
     for word in sorted(named - aligned.matched):
-        stated = {line: _months_in(line, aligned) for line in aligned.closest(3, least=0.5)}
+        near = [line for line in aligned.closest(3) if 2 * aligned.overlaps[line] > len(aligned.matched)]
+        stated = {line: _months_in(line, aligned) for line in near}
         if any(months[word] in found for found in stated.values()):
             aligned.excuse({word})
-        elif others := [line for line in aligned.lines if stated[line] - {months[own] for own in named}]:
+        elif others := [line for line in near[:1] if stated[line] - {months[own] for own in named}]:
             yield Conflict("date", statement.written({word})[0], others[0], clear=aligned.closeness >= 0.4)
 
 
@@ -102,7 +103,7 @@ def _timetable(
     cuts = [cut.start() for cut in _PART.finditer(text)]
     parts = [
         _Hours(calendar.days_in(text[start:end]), {time for at, time in times.items() if start <= at < end})
-        for start, end in zip(cuts, cuts[1:], strict=False)
+        for start, end in pairwise(cuts)
     ]
     days_lead = bool(calendar.days_in(text[: min(times)]))
     entries = [_Hours(set(), set())]

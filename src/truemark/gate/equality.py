@@ -43,13 +43,14 @@ def competes(claimed: Number, stated: Number) -> bool:
     """Whether the two could fill the same place in a sentence."""
     if claimed.unit or stated.unit:
         is_bare_price = claimed.is_money and stated.kind == "amount" and not stated.unit
+        is_bare_price = is_bare_price and claimed.value / 10 <= stated.value <= claimed.value * 10
         are_periods = (
             claimed.unit in _PERIODS and stated.unit in _PERIODS and same(claimed.value, stated.value)
         )
         return claimed.unit == stated.unit or is_bare_price or are_periods
-    if claimed.kind in ("amount", "date") and stated.kind in ("amount", "date"):
-        if is_year(claimed) or is_year(stated):
-            return is_year(claimed) == is_year(stated) or (claimed.kind == "date" and len(stated.values) == 3)
+    if {claimed.kind, stated.kind} <= {"amount", "date"} and (is_year(claimed) or is_year(stated)):
+        is_full_date = claimed.kind == "date" and len(stated.values) == 3
+        return is_full_date or is_year(claimed) == is_year(stated)
     return claimed.kind == stated.kind
 
 

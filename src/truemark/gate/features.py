@@ -6,7 +6,7 @@ from math import fsum, log1p
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
-from truemark.gate.lexicon import LIGHT, WEIGHTY
+from truemark.gate.lexicon import LIGHT
 from truemark.gate.names import replaces_a_word
 
 BRIEF = 12  # content words; in a response much shorter than this, every word is there for its fact
@@ -18,7 +18,6 @@ WORD_FEATURES = (
     "response_missing",  # the share of words in the whole response that the context lacks
     "missing_weight",  # the weight of such words in this statement
     "missing_share",  # that weight for each of its words
-    "missing_weighty",
     "missing_names",
     "missing_at_end",  # an addition most often follows what was copied
     "missing_conjunct",  # "... and a gym"
@@ -79,7 +78,6 @@ def _missing_features(aligned: Alignment, brevity: float) -> tuple[float, ...]:
     return (
         log1p(weight),
         weight / (len(aligned.terms) + 1),
-        log1p(sum(map(WEIGHTY.__le__, weights.values()))),
         names,
         len(unasked.intersection(ending)) / (len(ending) + 1),
         bool(telling) and _has_conjunct(aligned, telling),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from truemark.text.numbers import unit_named
@@ -12,7 +13,8 @@ LONGEST_LABEL = 60
 LONGEST_PATH = 240
 
 _WORD_BREAK = re.compile(r"_+|(?<=[a-zа-яії])(?=[A-ZА-ЯІЇ])")
-_NAMING_KEY = re.compile(r"(?i)name|title|label|product|model|назв|имя|tên|nom")
+NAMING_KEY = re.compile(r"(?i)name|title|label|product$|model$|назв|товар|имя|tên|^nom")
+_MONEY_KEY = re.compile(r"(?i)price|amount|cost|total|fee|value|balance")
 _STATES = {
     "true": True,
     "yes": True,
@@ -59,7 +61,7 @@ def switch(field: Field, line: int) -> Switch | None:
 
 def fields(data: object) -> Iterator[Field]:
     """Every value in the data, in order."""
-    return _fields(data, "", [], _key(""))
+    return _fields(data, "", [], key_named(""))
 
 
 def _fields(data: object, path: str, path_stems: list[str], key: Key) -> Iterator[Field]:
@@ -67,11 +69,15 @@ def _fields(data: object, path: str, path_stems: list[str], key: Key) -> Iterato
         above = [part for part in (key.text, _label(data)) if part]
         path = "".join([path, *(f"{part} / " for part in above)])[-LONGEST_PATH:]
         path_stems = stems(path)
+        currency = data.get("currency")
         for name, value in data.items():
+            key = key_named(str(name))
+            if isinstance(currency, str) and unit_named(currency) and _MONEY_KEY.search(key.text):
+                key = key._replace(unit=currency)
             if isinstance(value, Mapping | list | tuple):
-                yield from _fields(value, path, path_stems, _key(str(name)))
+                yield from _fields(value, path, path_stems, key)
             else:
-                yield Field(path, path_stems, _key(str(name)), _written(value))
+                yield Field(path, path_stems, key, _written(value))
     elif isinstance(data, list | tuple) and data:
         for item in data:
             yield from _fields(item, path, path_stems, key)
@@ -88,7 +94,7 @@ def _label(record: Mapping[object, object]) -> str:
         for key, value in record.items()
         if isinstance(value, str) and len(value) <= LONGEST_LABEL
     ]
-    named = (value for key, value in short if _NAMING_KEY.search(str(key)))
+    named = (value for key, value in short if NAMING_KEY.search(str(key)))
     wordy = (value for key, value in short[:1] if key == next(iter(record)) and _is_wordy(value))
     return next(named, "") or next(wordy, "")
 
@@ -104,9 +110,9 @@ def _written(value: object) -> str:
 
 
 @lru_cache(4096)
-def _key(name: str) -> Key:
+def key_named(name: str) -> Key:
     text = _WORD_BREAK.sub(" ", name[:LONGEST_PATH]).strip()
     parts = words(text)
-    joined = [stem(first + second) for first, second in zip(parts, parts[1:], strict=False)]
+    joined = [stem(first + second) for first, second in pairwise(parts)]
     unit = parts[-1] if len(parts) > 1 and unit_named(parts[-1]) else ""
     return Key(text, [*map(stem, parts), *joined], unit)

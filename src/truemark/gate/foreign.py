@@ -1,4 +1,4 @@
-"""Tell cheaply that a response is in another language than its context, so that its words cannot be compared."""
+"""Tell cheaply that a response is in another language than its context."""
 
 import unicodedata
 from collections import Counter
@@ -14,6 +14,10 @@ _TELLING_LETTERS = (frozenset("іїєґ"), frozenset("ыэъ"))  # of Ukrainian,
 
 
 def is_foreign(alignments: Sequence[Alignment]) -> bool:
+    if 3 * sum([len(aligned.absent) for aligned in alignments]) < sum(
+        [len(aligned.words) for aligned in alignments]
+    ):
+        return False
     common: set[str] = set().union(*[set(aligned.words) - aligned.proper_names for aligned in alignments])
     if not common:
         return False

@@ -1,4 +1,4 @@
-"""What is known of a word's meaning: how much it says, the words that are near it, and those that rule it out."""
+"""What is known of a word: how much it says, which words are near it, and which rule it out."""
 
 import tomllib
 from collections import defaultdict
@@ -73,7 +73,10 @@ def lexicon_of(language: str) -> Lexicon:
     ):
         sides = [stems(side) for side in line.split("|")]
         for side in sides:
-            related |= {word: " ".join([related.get(word, ""), *side]) for word in side}
+            # WordNet ties "red" to "colour", but one of many alternatives is backed by nothing wider.
+            related |= {
+                word: " ".join([related.get(word, "") if len(sides) < 3 else "", *side]) for word in side
+            }
             for word in side if len(sides) > 1 else ():
                 listed[word] |= set().union(*sides).difference(side)
     opposed |= {word: against | opposed.get(word, set()) for word, against in listed.items()}

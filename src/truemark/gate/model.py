@@ -16,7 +16,7 @@ MODEL_VERSION = 1
 MODEL_FILE = DATA / "model.json"
 
 # The most support that a statement keeps with a clear conflict, however well its other words are backed.
-# A number that the context lacks is the surest sign; the rest can misread a sentence, and leave room for doubt.
+# A number that the context lacks is the surest sign; the rest can be a misreading, and leave room for doubt.
 WRONG_NUMBER_CEILING = 0.1
 CONFLICT_CEILING = 0.5
 

@@ -14,7 +14,7 @@ MOST_LENDERS = 10
 
 
 def replaces_a_word(aligned: Alignment) -> bool:
-    """Whether a weighty missing word stands where the best sentence has another, between the same neighbours."""
+    """Whether a weighty word is missing, and the best sentence has another between the same neighbours."""
     if len(aligned.missing) > MOST_REPLACED or aligned.closeness < LEAST_CLOSENESS:
         return False
     index, own = aligned.index, ["", *aligned.statement.content, ""]

@@ -20,6 +20,7 @@ def polarity_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     if aligned.closeness < LEAST_CLOSENESS:
         return
     index = aligned.index
+    yield from _priced_as_free(aligned)
     opposed = _opposed_words(aligned)
     if not (opposed or aligned.is_negated or _evidence_denies(aligned)):
         return
@@ -31,6 +32,16 @@ def polarity_conflicts(aligned: Alignment) -> Iterator[Conflict]:
             if all(found) and found[0]:
                 yield found[0]
                 break
+
+
+def _priced_as_free(aligned: Alignment) -> Iterator[Conflict]:
+    """A statement that calls free what its evidence gives a price."""
+    index, line = aligned.index, aligned.lines[0]
+    free = aligned.terms & index.wording.free
+    if free and not aligned.is_negated and index.wording.free.isdisjoint(aligned.evidence_stems):
+        is_priced = any(number.is_money and number.value for number in index.context.numbers(line))
+        if is_priced and not any(number.is_money for number in aligned.statement.numbers):
+            yield Conflict("opposite", aligned.statement.phrase(free), line)
 
 
 def _opposed_words(aligned: Alignment) -> Opposed:
@@ -51,7 +62,7 @@ def _evidence_denies(aligned: Alignment) -> bool:
 
 
 def _matches(own: set[str], stated: list[Stated]) -> Iterator[list[Stated]]:
-    """The clauses that share most of these words; then those of the same sentences that share most of the rest.
+    """The clauses that share most of these words; then their neighbours that share most of the rest.
 
     The second step finds the half that matters in "The Luma costs 90, and it is not in stock".
     """
@@ -104,10 +115,12 @@ class _Pair:
         return Conflict("opposite", self.aligned.statement.phrase({word}), self.line, clear)
 
     def _is_negation(self) -> bool:
-        """Whether one clause denies the very thing that the other states, and neither only supposes or asks it."""
+        """Whether one clause denies the very thing that the other states, and neither supposes or asks."""
         index = self.aligned.index
         negative, positive = (self.own, self.other) if self.own.denied else (self.other, self.own)
         head = negative.denied[0]
+        if any(word.isdecimal() and word not in positive.stems for word in negative.denied):
+            return False  # "not in 10 payments" agrees with "in 3 payments"
         is_light = head in index.grammar.granting or head in index.wording.empty
         return (
             not set(positive.stems).isdisjoint(negative.denied[: NEGATION_REACH if is_light else 1])
@@ -123,7 +136,8 @@ class _Pair:
         is_close = (
             aligned.closeness >= CLEAR_CLOSENESS or len(aligned.terms) <= 3 or (len(own) > 2 and not unshared)
         )
-        return is_close and len(unshared) <= len(own) / 3 and len(own) >= min(len(aligned.terms), 2)
+        says_enough = len(own) > 1 or len(aligned.terms - aligned.matched) <= 1
+        return is_close and says_enough and len(unshared) <= len(own) / 3
 
     def _opposes(self, word: str, against: set[str]) -> bool:
         """Small words such as "in" and "out" are everywhere, so they oppose only beside the same word."""

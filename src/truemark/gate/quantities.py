@@ -14,6 +14,7 @@ from truemark.text.words import stems
 
 NEARBY_SENTENCES = 4
 MOST_OPERANDS = 4
+COPIED_BEFORE, COPIED_AFTER = 24, 10  # characters around a number that show it to be quoted
 ROUNDING = 0.1
 LARGEST_QUANTITY = 100
 
@@ -23,18 +24,33 @@ _UNIT = re.compile(r"[ -]?[^\s.,;]*")
 def number_conflicts(aligned: Alignment, asked: list[Number]) -> list[Conflict]:
     """`asked` are the numbers of the query."""
     numbers = aligned.statement.numbers
-    if len(aligned.words) > 2 and aligned.lines:
+    if numbers and len(aligned.words) > 2 and aligned.lines:
         # Most numbers are copied from a sentence that no other comes near, and need no wider search.
         words_matched = len(aligned.matched - aligned.statement.numerals)
-        best = mentions_in(aligned.index, aligned.lines[:1])
         if sum(map(words_matched.__le__, aligned.overlaps)) == 1:
-            numbers = [number for number in numbers if not _is_copied(number, aligned, best)]
+            numbers = [number for number in numbers if not _is_copied(number, aligned)]
     nearby = mentions_in(aligned.index, _nearby_lines(aligned)) if numbers else []
     checked = [_Check(number, aligned, nearby, asked).conflict() for number in numbers]
     return [conflict for conflict in checked if conflict]
 
 
-def _is_copied(number: Number, aligned: Alignment, best: list[Mention]) -> bool:
+def unstated_numbers(aligned: Alignment) -> list[Conflict]:
+    """The numbers that the context has nowhere."""
+    stated = aligned.index.context.numbers_by_value.keys()
+    return [
+        Conflict("new_number", each.text)
+        for each in aligned.statement.numbers
+        if stated.isdisjoint(each.values)
+    ]
+
+
+def _is_copied(number: Number, aligned: Alignment) -> bool:
+    around = aligned.statement.text[max(number.start - COPIED_BEFORE, 0) : number.end + COPIED_AFTER]
+    if len(around) == len(
+        number.text
+    ) + COPIED_BEFORE + COPIED_AFTER and around in aligned.index.context.sentence(aligned.lines[0]):
+        return True
+    best = mentions_in(aligned.index, aligned.lines[:1])
     holders = [each for each in best if equal(number, each.number)]
     rivals = [each for each in best if each not in holders and competes(number, each.number)]
     return bool(holders) and not (rivals and misplaced(number, aligned, holders, rivals))
@@ -61,7 +77,7 @@ class _Check:
         self.index = aligned.index
         self.asked = asked
         self.holders = [each for each in nearby if equal(number, each.number)]
-        self.others = [each for each in nearby if each not in self.holders]
+        self.others = [each for each in nearby if not equal(number, each.number)]
         self.rivals = [each for each in self.others if competes(number, each.number)]
 
     def conflict(self) -> Conflict | None:
@@ -92,7 +108,7 @@ class _Check:
             return Conflict("asked_number", number.text, replaced)
         if replaced is not None:
             return Conflict("changed_number", number.text, replaced)
-        # "Two reasons" and "seven days a week" count what the context lists, and are seldom facts of their own.
+        # "Two reasons" and "seven days a week" count what the context lists, and are seldom new facts.
         is_count = number.value <= SMALL_COUNT and (number.spelled or not number.unit)
         is_aside = number.kind in ("name", "ordinal") or (is_count and number.kind != "time")
         return Conflict("new_number", number.text, clear=not is_aside or len(self.aligned.words) <= 1)
@@ -135,25 +151,29 @@ class _Check:
         return any(abs(number.value - other.value) <= slack for other in alike)
 
     def _is_derived(self) -> bool:
-        """Small numbers follow from almost any others, so the words must call for a sum, or a price have a count."""
-        number, statement, index = self.number, self.aligned.statement, self.index
-        own = [
-            each for each in (*statement.numbers, *self.asked) if each.kind == "amount" and each is not number
-        ]
-        is_counted = number.is_money and any(
-            not each.is_money and each.value <= LARGEST_QUANTITY for each in own
-        )
-        if not is_counted and index.wording.reckoning.isdisjoint([*statement.stems, *index.query]):
+        number, index = self.number, self.index
+        own = [each for each in (*self.aligned.statement.numbers, *self.asked) if each.kind == "amount"]
+        own.remove(number)
+        if not self._calls_for_a_step(own):
             return False
         stated = [other for _, other in self.others]
-        stated += [
-            each.number
-            for other in own[:MOST_OPERANDS]
-            for each in mentions_of(other, index, self.aligned.overlaps)[:1]
-        ]
+        for other in own[:MOST_OPERANDS]:
+            stated += [each.number for each in mentions_of(other, index, self.aligned.overlaps)[:1]]
         if (about := index.best(index.overlaps(index.asked))) is not None:
             stated += index.context.numbers(about)
+        if number.unit and any(each.unit == number.unit for each in stated):
+            stated = [each for each in stated if each.unit]  # the 500 of "Nordik 500" is no price
         return derive(number, [each for each in stated if not equal(number, each)], own) is not None
+
+    def _calls_for_a_step(self, own: list[Number]) -> bool:
+        """Most numbers follow from others by chance, so a step needs a sign: a word, a count, two prices."""
+        aligned, index = self.aligned, self.index
+        if not index.wording.reckoning.isdisjoint([*aligned.statement.stems, *index.query]):
+            return True
+        has_count = any(not each.is_money and each.value <= LARGEST_QUANTITY for each in own)
+        names_second = not aligned.statement.numerals >= aligned.covered - aligned.matched
+        has_two_prices = names_second and {line for line, _ in self.rivals}.issuperset(aligned.lines)
+        return self.number.is_money and (has_count or has_two_prices)
 
     def _is_quantity(self) -> bool:
         """Whether it is the count by which a price of the statement was worked out: "2 kettles cost 98"."""
@@ -165,4 +185,4 @@ class _Check:
             return False
         prices = [each for each in self.aligned.statement.numbers if each.is_money][:MOST_OPERANDS]
         stated = [other for _, other in self.others if other.is_money]
-        return any(derive(price, [each], [number]) for price in prices for each in stated)
+        return any(derive(price, [each], [number._replace(unit=None)]) for price in prices for each in stated)

@@ -25,8 +25,8 @@ _SAYINGS = {
 
 
 def quote(text: str) -> str:
-    """The text on one line and in quotation marks, cut short if it is long."""
-    line = " ".join(text[: 2 * LONGEST_QUOTE].split())
+    """The text on one line and in quotation marks, without its full stop, and cut short if it is long."""
+    line = " ".join(text[: 2 * LONGEST_QUOTE].split()).removesuffix(".")
     return f'"{line}"' if len(line) <= LONGEST_QUOTE else f'"{line[:LONGEST_QUOTE].rstrip()}…"'
 
 

@@ -38,10 +38,12 @@ class Specificity:
     name = "specificity"
 
     def score(self, analysis: Analysis) -> float:
+        wording = analysis.wording
         concrete = vague = 0
         for aligned in analysis.alignments:
             statement = aligned.statement
-            hedges = analysis.wording.vague.intersection(statement.stems) - aligned.covered
+            hedges = wording.vague.intersection(statement.stems) - aligned.covered
+            hedges |= wording.courtesy & aligned.missing
             concrete += len(aligned.terms - hedges) + len(aligned.names) + 2 * len(statement.numbers)
             vague += len(hedges)
         return concrete / (concrete + 1.5 * vague + 1)
@@ -57,7 +59,7 @@ class Relevance:
 
 
 class ContextQuality:
-    """Whether the context could answer the query: it has the query's words, or it backs a response that does."""
+    """Whether the context could answer the query: it has its words, or backs a response that does."""
 
     name = "context_quality"
 

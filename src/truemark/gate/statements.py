@@ -4,24 +4,26 @@ import re
 import unicodedata
 from itertools import filterfalse, pairwise
 
-from truemark.gate.context import numbers_in
+from truemark.gate.context import numbers_in, short_spans
 from truemark.gate.wording import Wording
 from truemark.text.numbers import Number, unit_named
-from truemark.text.sentences import Span, sentence_spans
+from truemark.text.sentences import Span
 from truemark.text.words import stem, stems, word_pattern, words
 
 LONGEST_QUESTION = 1000
 SMALL_COUNT = 12
 
 _LIST_MARK = re.compile(
-    r"(?:[*•+#>|\s]|-(?!\d))*(?:(?:(?i:step|option|method|крок|шаг|bước) \d\d?|\d\d?(?=[.)]))[.):](?!\d)\**\s*)?"
+    r"(?:[*•+#>|\s]|-(?!\d))*"
+    r"(?:(?:(?i:step|option|method|крок|шаг|bước) \d\d?|\d\d?(?=[.)]))[.):](?!\d)\**\s*)?"
 )
 _CITATION = re.compile(
     r"[\[【]\^?(?:[A-Za-z]{1,9}[ _]?)?\d{1,3}(?:[,–-] ?\d{1,3})*[\]】]"
+    r"|\([Ss]ource: [^()\d]{1,40}\)"
     r"|\b(?i:passage|source|document|doc)s? #?\d\d?\b(?:(?:,|,? and| &) \d\d?\b)*"
     r"|\b(?:in|within) \d+ words\b|\b\d+-word\b|(?<=\bout of )(?:5|10)\b"
 )
-_DIGIT = re.compile(r"\d")
+_MAY_CITE = re.compile(r"[\d(]")
 _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
 _TABLE_RULE = re.compile(r"\s*\|? ?:?---")
 _TURN = re.compile(r"[;；—]")
@@ -77,7 +79,7 @@ def _numerals(text: str, numbers: list[Number]) -> set[str]:
 def read_response(response: str, query: str, wording: Wording) -> tuple[list[Statement], bool]:
     """The statements of a response, and whether any part of it declines to answer."""
     parts, declines = [], False
-    for span in sentence_spans(response):
+    for span in short_spans(response):
         whole = _statement(response, span, wording)
         if not _declines(whole, wording):
             parts.append(whole)
@@ -103,7 +105,7 @@ def _statement(response: str, span: Span, wording: Wording) -> Statement:
     ):
         start = mark.end()
     text = unicodedata.normalize("NFC", response[start:end]).replace("**", "")
-    if _DIGIT.search(text):
+    if _MAY_CITE.search(text):
         text = _CITATION.sub("", text)
     if (opening := _OUTRIGHT.match(text)) and stem(opening[1]) in wording.no:
         text = text[opening.end() :]  # this "no" answers the question, and denies nothing that follows
@@ -144,9 +146,9 @@ def _split_around_refusal(response: str, whole: Statement, wording: Wording) -> 
 
 def _claims_something(statement: Statement, response: str, wording: Wording) -> bool:
     if statement.text.rstrip("*_ ").endswith(_ASKS_OR_LEADS_IN):
-        return any(number.unit or number.value > SMALL_COUNT for number in statement.numbers) or any(
-            word.istitle() and stem(word) in statement.content for word in statement.words[1:]
-        )
+        capitalised = [stem(word) for word in statement.words[1:] if word.istitle()]
+        has_name = not wording.grammar.capitalises_nouns and not wording.empty.issuperset(capitalised)
+        return has_name or any(number.unit or number.value > SMALL_COUNT for number in statement.numbers)
     if statement.numbers:
         return True
     if (

@@ -12,6 +12,7 @@ from truemark.text.numbers import Number
 
 # How strongly a word is tied to a number: in its clause, in its sentence, or in the sentence before.
 IN_CLAUSE, IN_SENTENCE, JUST_BEFORE = 2.0, 1.0, 0.6
+LIST_GAP = 8  # characters
 SHORT_STATEMENT = 6  # content words
 
 
@@ -37,7 +38,8 @@ def misplaced(
     rivals = [
         rival
         for rival in rivals
-        if rival.line == holders[0].line or len(index.hits[rival.line] & terms) >= held
+        if len(index.hits[rival.line] & terms) >= held
+        and not any(_are_listed(rival, each) for each in holders)
     ]
     if not rivals:
         return None
@@ -57,8 +59,14 @@ def misplaced(
     return Conflict("moved_number", number.text, rival.line, clear)
 
 
+def _are_listed(one: Mention, other: Mention) -> bool:
+    """Numbers side by side, as in "2, 3 or 4 payments", are said of the same thing."""
+    gap = max(one.number.start - other.number.end, other.number.start - one.number.end)
+    return one.line == other.line and gap <= LIST_GAP
+
+
 class _Place(NamedTuple):
-    """Where the context has a number: its clause, and how strongly each word of the statement is tied to it."""
+    """Where the context has a number: its clause, and how strongly the statement's words are tied to it."""
 
     line: int
     clause: set[str]

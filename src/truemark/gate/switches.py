@@ -49,7 +49,7 @@ class Switchboard:
 
 @lru_cache(4096)
 def _names(key: str, has_shared_prefix: bool) -> list[Name]:
-    """The sets of stems by which a sentence may speak of a key. A prefix that other keys share says nothing."""
+    """The sets of stems by which a sentence may name a key. A prefix that other keys share says nothing."""
     parts = words(key)
     parts = parts[1:] if has_shared_prefix and len(parts) > 1 else parts
     english = grammars()["en"]

@@ -6,7 +6,7 @@ from truemark.gate.analysis import Analysis
 from truemark.gate.index import SHARED_START, Index, start_of
 from truemark.text.words import words
 
-OTHER_FORM, SYNONYM, ONLY_IN_EVIDENCE = 0.8, 0.6, 0.5
+OTHER_FORM, SYNONYM, ONLY_IN_EVIDENCE = 0.8, 0.6, 0.7
 TERSE = 3  # words; a response this short leans on its evidence for the topic
 LONGEST_HEADING = 6
 
@@ -20,7 +20,7 @@ def relevance(analysis: Analysis) -> float:
     unsaid = topic.keys() - said
     if not unsaid:
         return 1.0
-    lines = {aligned.lines[0] for aligned in alignments if aligned.lines}
+    lines = {line for aligned in alignments for line in aligned.lines}
     headings = {line - 1 for line in lines if line and len(index.context.stems[line - 1]) <= LONGEST_HEADING}
     cited: set[str] = set().union(*[index.context.stems[line] for line in lines])
     headed: set[str] = set().union(*[index.hits[line] for line in headings if _is_heading(line, index)])

@@ -30,6 +30,7 @@ class Wording:
     roughly: frozenset[str]
     reckoning: frozenset[str]
     denying: frozenset[str]
+    free: frozenset[str]
     supposing: frozenset[str]
     yes: frozenset[str]
     no: frozenset[str]

@@ -21,6 +21,10 @@ class Grammar:
     granting: frozenset[str] = frozenset()
     stressing: frozenset[str] = frozenset()
 
+    @property
+    def capitalises_nouns(self) -> bool:
+        return self.language == "de"
+
 
 UNKNOWN = Grammar("", frozenset(), frozenset(), frozenset(), frozenset())
 

@@ -70,7 +70,7 @@ def stems_by_span(text: str, spans: Iterable[tuple[int, int]]) -> list[list[str]
 
 
 def _only_words(text: str) -> str | None:
-    """English text with all but its words blanked, which splits thrice as fast as a pattern. None for other text."""
+    """English text with all but its words blanked, which is quicker to split. None for other text."""
     if not text.isascii():
         for mark in _TYPOGRAPHIC:
             text = text.replace(mark, " ")
