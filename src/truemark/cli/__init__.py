@@ -1,5 +1,6 @@
 """The command line: the only place where an error becomes an exit code."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -17,6 +18,8 @@ from truemark.cli.environment import load_env
 from truemark.errors import BAD_INPUT, NOT_MEASURED, InputError, NotMeasured
 
 SECONDS_TO_EXIT = 2
+# At Python's default, the collector keeps walking the libraries and cases, which live to the end.
+OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
 class _Commands(click.Group):
@@ -24,12 +27,15 @@ class _Commands(click.Group):
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         """The command as a whole process."""
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         try:
             return super().__call__(*arguments, **options)
         except SystemExit as ending:
             if threading.active_count() > 1 and isinstance(ending.code, int):
                 _ensure_exit(ending.code)
             raise
+        finally:
+            gc.freeze()  # spares the last collection, of everything, on the way out
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TextIO
 
 import click
@@ -32,11 +32,17 @@ def print_json(data: object, *, stream: TextIO | None = None, indent: bool = Tru
 
 @contextmanager
 def stdout_for_data() -> Iterator[TextIO]:
-    """The real stdout. Meanwhile, what users' functions print goes to stderr and cannot spoil the data."""
+    """The real stdout. Meanwhile, whatever users' functions or their subprocesses print goes to stderr."""
     real = sys.stdout
-    with redirect_stdout(sys.stderr):
+    with ExitStack() as stack:
+        if real is sys.__stdout__:
+            real.flush()
+            copy = os.fdopen(os.dup(1), "w", encoding=real.encoding, errors=real.errors)
+            real = stack.enter_context(copy)
+            stack.callback(os.dup2, copy.fileno(), 1)
+            os.dup2(2, 1)
+        stack.enter_context(redirect_stdout(sys.stderr))
         yield real
-        real.flush()
 
 
 @contextmanager

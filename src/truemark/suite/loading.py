@@ -25,7 +25,7 @@ Purpose = Literal["run", "plan", "grade"]
 
 _READ_ONE_BY_ONE = ("system", "prompt", "cases", "translation", "targets", "judges", "checks")
 # For suites that only call functions or read columns, and so may have no `input`.
-_INPUT_IF_ANY = Template("{{ input | default('') }}")
+_INPUT_IF_ANY = "{{ input | default('') }}"
 _FILE_NAME = re.compile(r"[\w./-]{1,100}\.\w+")
 
 
@@ -54,7 +54,7 @@ def load_suite(location: str | Path, purpose: Purpose = "run") -> Suite:
         slice_columns=[column_key(column) for column in settings.slices or ()],
     )
     if _goes_without_input(suite):
-        suite = replace(suite, prompt=_INPUT_IF_ANY)
+        suite = replace(suite, prompt=Template(_INPUT_IF_ANY))
     if listing.cases:
         _validate(source, suite, listing, targets)
     if source.problems:
