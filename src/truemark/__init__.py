@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from truemark.records import Case, Grade
     from truemark.runs.api import regrade, run, run_async
     from truemark.runs.summary import Summary
+    from truemark.web.handover import ReviewQueue
 
 __all__ = [
     "Case",
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "NotMeasured",
     "Policy",
+    "ReviewQueue",
     "Summary",
     "TruemarkError",
     "Verdict",
@@ -38,6 +40,7 @@ _HOMES = {
     "records": ("Case", "Grade"),
     "runs.api": ("regrade", "run", "run_async"),
     "runs.summary": ("Summary",),
+    "web.handover": ("ReviewQueue",),
 }
 
 
