@@ -1,7 +1,6 @@
 """The `numbers_from` check: no amount in the reply is invented."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from truemark.records import Case, Grade, column_key
 from truemark.tables import is_table, read_rows, read_text
 from truemark.templates import as_text
 from truemark.text.amounts import Source, TooLong, source_from_prose, source_from_rows, verify_amounts
+from truemark.text.composing import composed
 
 MOST_NOTES_SHOWN = 6
 _USUAL_HEADERS = ("name", "product", "price", "назва", "товар", "ціна", "название", "цена", "tên", "giá")
@@ -37,7 +37,7 @@ class NumbersFrom(Check):
             [*(message.content for message in case.messages), as_text(case.columns.get("input"))]
         )
         try:
-            findings = verify_amounts(_composed(reply), self._source, _composed(question))
+            findings = verify_amounts(composed(reply), self._source, composed(question))
         except TooLong as error:
             return Grade(None, str(error))
         if not findings:
@@ -74,14 +74,10 @@ def _from_file(path: Path) -> Source:
 
 def _from_rows(rows: Iterable[Mapping[str, object]]) -> Source:
     return source_from_rows(
-        [{column_key(key): _composed(as_text(cell)) for key, cell in row.items()} for row in rows]
+        [{column_key(key): composed(as_text(cell)) for key, cell in row.items()} for row in rows]
     )
 
 
 @lru_cache(maxsize=16)
 def _from_text(text: str) -> Source:
-    return source_from_prose(_composed(text))
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    return source_from_prose(composed(text))

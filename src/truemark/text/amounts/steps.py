@@ -140,7 +140,7 @@ def _one_step(amount: Number, stated: Sequence[Number], counts: Sequence[Number]
         for value in values(n for n in stated if n.unit == amount.unit or (amount.is_money and not n.unit))
     ]
     others = [number for number in (*counts, *stated) if number.kind == "amount" and number != amount]
-    own_counts = values(n for n in counts if n in others and is_count(n))
+    own_counts = values(n for n in counts if n.kind == "amount" and n != amount and is_count(n))
     for figure, count in product(alike, own_counts or values(filter(is_count, others))):
         if figure.value != count:
             yield from (figure.split(count), figure.times(count))
