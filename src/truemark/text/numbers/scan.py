@@ -29,7 +29,7 @@ _SHAPE = re.compile(
     re.VERBOSE,
 )
 _REST_OF_NAME = re.compile(r"(?:[^\W_\u3000-\u9fff]|[-./](?=\d))*")
-_NAME_BEFORE = re.compile(r"(?:[^\W\d_\u0e00-\u0e7f\u3000-\ud7af]|[A-Z]{2}-|[#№] ?)\Z")
+_NAME_BEFORE = re.compile(r"(?:[^\W\d_\u0e00-\u0e7f\u3000-\ud7af]|[A-Z]{2}(?<![AP]M)-|[#№] ?)\Z")
 _WORD_AFTER = re.compile(
     r"[^\S\n]?([十百千]?[万萬亿億]|[十百千]|[\u0900-\u097f]+|[^\W\d_\u0e00-\u0e7f\u3000-\ud7af]+)"
 )
