@@ -37,7 +37,7 @@ FITTED = {
     "q2": 0.4,
     "begin": 0.3,
 }
-CASES_WEIGHT = 1.5
+CASES_WEIGHT = 1.0
 # These sets are half wrong by design, or have noisy labels. Each has a bias of its own, not shipped.
 OWN_BIAS = ("summedits", "q2", "begin", "expertqa", "refchecker")
 FOLDS = 5

@@ -6,7 +6,7 @@ from math import fsum, log1p
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
-from truemark.gate.lexicon import LIGHT
+from truemark.gate.lexicon import LIGHT, WEIGHTY
 from truemark.gate.names import replaces_a_word
 
 BRIEF = 12  # content words; in a response much shorter than this, every word is there for its fact
@@ -22,6 +22,7 @@ WORD_FEATURES = (
     "missing_at_end",  # an addition most often follows what was copied
     "missing_conjunct",  # "... and a gym"
     "little_evidence",  # words are missing, and at most two are shared with the best sentence
+    "long_missing_weighty",  # such words as nouns; this counts in a long response only
     "brief_missing_at_end",  # these three count in a brief response only
     "brief_missing_names",
     "brief_replaced_word",
@@ -82,6 +83,7 @@ def _missing_features(aligned: Alignment, brevity: float) -> tuple[float, ...]:
         len(unasked.intersection(ending)) / (len(ending) + 1),
         bool(telling) and _has_conjunct(aligned, telling),
         bool(telling) and len(aligned.matched) <= 2,
+        (1 - brevity) * log1p(sum(map(WEIGHTY.__le__, weights.values()))),
         brevity * len(telling.intersection(ending)) / (len(ending) + 1),
         brevity * names,
         brevity if brevity > 0.1 and replaces_a_word(aligned) else 0.0,

@@ -18,6 +18,7 @@ MODEL_FILE = DATA / "model.json"
 # The most support that a statement keeps with a clear conflict, however well its other words are backed.
 # A number that the context lacks is the surest sign; the rest can be a misreading, and leave room for doubt.
 WRONG_NUMBER_CEILING = 0.1
+MOVED_NUMBER_CEILING = 0.3
 CONFLICT_CEILING = 0.5
 
 
@@ -44,7 +45,9 @@ class Model:
 def _ceiling(conflict: Conflict) -> float:
     if conflict.is_wrong_number:
         return WRONG_NUMBER_CEILING
-    return CONFLICT_CEILING if conflict.clear else 1.0
+    if not conflict.clear:
+        return 1.0
+    return MOVED_NUMBER_CEILING if conflict.kind == "moved_number" else CONFLICT_CEILING
 
 
 @cache

@@ -44,6 +44,10 @@ def name_conflicts(aligned: Alignment) -> Iterator[Conflict]:
         return
     index, line = aligned.index, aligned.lines[0]
     rivals = index.names_in(line) - aligned.terms
+    # "Gov." is no rival to "Governor".
+    rivals = {
+        rival for rival in rivals if not any(name.startswith(rival) for name in strangers if name.isalpha())
+    }
     stated = list(filterfalse(index.wording.empty.__contains__, index.context.stems[line]))
     if rivals and _neighbours(rivals, stated) & _neighbours(strangers, aligned.statement.content):
         if new := strangers & aligned.missing:

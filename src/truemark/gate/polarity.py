@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflict import Conflict
+from truemark.gate.lexicon import WEIGHTY
 from truemark.text.negation import Clause
 
 NEGATION_REACH = 3
@@ -31,6 +32,8 @@ def polarity_conflicts(aligned: Alignment) -> Iterator[Conflict]:
             found = [_Pair(aligned, clause, other, line).reversal(opposed) for line, other in matches]
             if all(found) and found[0]:
                 yield found[0]
+                break
+            if clause.denied and any(other.denied for _, other in matches):
                 break
 
 
@@ -108,10 +111,13 @@ class _Pair:
         )
 
     def _opposite(self, word: str, against: set[str]) -> Conflict:
-        """WordNet's opposites hold in some senses only, so with them all the other words must be the same."""
-        is_listed = not against.isdisjoint(self.aligned.index.lexicon.listed.get(word, ()))
+        """WordNet's opposites hold in some senses only: the word must be weighty, and all others the same."""
+        lexicon = self.aligned.index.lexicon
+        is_listed = not against.isdisjoint(lexicon.listed.get(word, ()))
         is_verbatim = len(set(self.own.stems).difference(self.aligned.evidence_stems)) <= 1
-        clear = self._agrees_but_for(word) and (is_listed or is_verbatim)
+        clear = self._agrees_but_for(word) and (
+            is_listed or (is_verbatim and lexicon.weights.get(word, WEIGHTY) >= WEIGHTY)
+        )
         return Conflict("opposite", self.aligned.statement.phrase({word}), self.line, clear)
 
     def _is_negation(self) -> bool:
@@ -125,7 +131,7 @@ class _Pair:
         return (
             not set(positive.stems).isdisjoint(negative.denied[: NEGATION_REACH if is_light else 1])
             and index.wording.denying.isdisjoint(set(positive.stems).difference(negative.stems))
-            and index.wording.supposing.isdisjoint(self.own.stems[:4] + self.other.stems[:4])
+            and index.wording.supposing.isdisjoint(self.own.stems[:4] + self.other.stems[:5])
             and not index.context.sentence(self.line).endswith("?")
         )
 

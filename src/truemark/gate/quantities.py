@@ -101,9 +101,11 @@ class _Check:
             if number.unit and other.unit and same(number.value, other.value):
                 unit = _UNIT.match(self.aligned.statement.text, number.end)
                 return Conflict("changed_unit", number.text + (unit[0] if unit else ""), line)
+        if number.spelled and number.value == number.precision > 1 and " " not in number.text:
+            return Conflict("new_number", number.text, clear=False)  # "a few thousand"
         replaced = self._replaced()
         if is_elsewhere:
-            return None if replaced is None else Conflict("moved_number", number.text, replaced)
+            return None if replaced is None else Conflict("changed_number", number.text, replaced)
         if self._was_asked():
             return Conflict("asked_number", number.text, replaced)
         if replaced is not None:
@@ -121,7 +123,8 @@ class _Check:
         for line, other in rivals:
             around = clause_around(other, self.index.context.sentence(line), self.index)
             is_bare = len(self.aligned.words) <= 2 and not subject.isdisjoint(self.index.hits[line])
-            if is_bare or 2 * len(subject & around) >= min(len(subject), len(around), 4) > 0:
+            needed = min(len(subject), len(around) if self.number.unit else 4, 4)
+            if is_bare or 2 * len(subject & around) >= needed > 0:
                 return line
         return None
 

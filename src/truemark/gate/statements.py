@@ -20,7 +20,7 @@ _LIST_MARK = re.compile(
 _CITATION = re.compile(
     r"[\[【]\^?(?:[A-Za-z]{1,9}[ _]?)?\d{1,3}(?:[,–-] ?\d{1,3})*[\]】]"
     r"|\([Ss]ource: [^()\d]{1,40}\)"
-    r"|\b(?i:passage|source|document|doc)s? #?\d\d?\b(?:(?:,|,? and| &) \d\d?\b)*"
+    r"|\b(?i:passage|source|document|doc)s? #?\d\d?(?::\d\d?)?\b(?:(?:,|,? and| &) \d\d?\b)*"
     r"|\b(?:in|within) \d+ words\b|\b\d+-word\b|(?<=\bout of )(?:5|10)\b"
 )
 _MAY_CITE = re.compile(r"[\d(]")

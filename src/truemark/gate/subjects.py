@@ -55,7 +55,13 @@ def misplaced(
         return None
     fits = sum(rival.ties[word] > 0 for word in subject) >= len(subject) * 0.6
     is_measure = bool(number.unit) or number.kind == "time" or is_year(number) or len(aligned.words) <= 4
-    clear = fits and is_measure and all(_is_about_another(place, rival, aligned) for place in places)
+    is_in_period = number.kind == "date" and any(place.line == rival.line for place in places)
+    clear = (
+        fits
+        and is_measure
+        and not is_in_period
+        and all(_is_about_another(place, rival, aligned) for place in places)
+    )
     return Conflict("moved_number", number.text, rival.line, clear)
 
 
