@@ -19,7 +19,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from truemark.gate import Analysis
-from truemark.gate.conflict import Conflict
+from truemark.gate.conflicts import Conflict
 from truemark.gate.features import SETTING_FEATURES, WORD_FEATURES, conflict_features, features
 from truemark.gate.model import MODEL_FILE, MODEL_VERSION, Model
 from truemark.gate.policy import DEFAULT_POLICY_FILE

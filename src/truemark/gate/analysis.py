@@ -5,7 +5,8 @@ from itertools import chain
 
 from truemark.errors import InputError
 from truemark.gate.alignment import Alignment
-from truemark.gate.claims import find_conflicts, weigh_claims
+from truemark.gate.claims import weigh_claims
+from truemark.gate.conflicts import find_conflicts
 from truemark.gate.context import Context
 from truemark.gate.foreign import is_foreign
 from truemark.gate.index import Index

@@ -1,24 +1,13 @@
-"""Turn aligned statements into claims: find their conflicts, and weigh their support."""
+"""Turn aligned statements into claims, each with its support, its evidence and its words at fault."""
 
-import unicodedata
 from collections.abc import Sequence
-from itertools import accumulate
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.conflict import Conflict
-from truemark.gate.context import numbers_in
-from truemark.gate.dates import day_conflicts, month_conflicts
+from truemark.gate.conflicts import Conflict
 from truemark.gate.features import features
 from truemark.gate.model import Model
-from truemark.gate.names import name_conflicts
-from truemark.gate.polarity import polarity_conflicts
-from truemark.gate.quantities import number_conflicts, unstated_numbers
 from truemark.gate.reasons import quote
-from truemark.gate.switches import Switchboard
 from truemark.gate.verdict import SCORE_PLACES, Claim
-
-MOST_NUMBERS_ALIGNED = 300  # in a response; later ones are only looked up
-SHORT_SENTENCE = 24  # words
 
 _SAYINGS = {
     "moved_number": "{words} belongs to something else: the context says {evidence}",
@@ -26,40 +15,6 @@ _SAYINGS = {
     "unknown_field": "{words} is not known: the context says {evidence}",
     "swapped_roles": "the names in {words} have changed places: the context says {evidence}",
 }
-
-
-def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -> list[list[Conflict]]:
-    """The conflicts of each statement. Across languages only the numbers themselves can be compared."""
-    has_numbers = any(aligned.statement.numbers for aligned in alignments)
-    asked = numbers_in(unicodedata.normalize("NFC", query), alignments[0].index.query) if has_numbers else []
-    counted = accumulate(len(aligned.statement.numbers) for aligned in alignments)
-    found = [
-        number_conflicts(aligned, asked) if count <= MOST_NUMBERS_ALIGNED else unstated_numbers(aligned)
-        for aligned, count in zip(alignments, counted, strict=True)
-    ]
-    if foreign or not alignments:
-        return [[each for each in conflicts if each.kind != "moved_number"] for conflicts in found]
-    index = alignments[0].index
-    switchboard = Switchboard(index.context) if index.context.switches else None
-    for aligned, conflicts in zip(alignments, found, strict=True):
-        if not index.calendar.names.isdisjoint(aligned.statement.stems):
-            conflicts += [*month_conflicts(aligned), *day_conflicts(aligned)]
-        if switchboard:
-            conflicts += switchboard.conflicts(aligned)
-        for conflict in (*name_conflicts(aligned), *polarity_conflicts(aligned)):
-            conflicts.append(
-                conflict if _is_near_copy(aligned, conflict.line) else conflict._replace(clear=False)
-            )
-    return found
-
-
-def _is_near_copy(aligned: Alignment, line: int | None) -> bool:
-    """Long sentences, freely reworded, differ in names and negations without disagreeing."""
-    length = len(aligned.index.context.stems[line or 0])
-    differing = (
-        aligned.terms - aligned.covered - (aligned.absent - aligned.missing) - aligned.statement.numerals
-    )
-    return len(differing) <= 2 and (length <= SHORT_SENTENCE or length <= 2.5 * len(aligned.matched))
 
 
 def weigh_claims(

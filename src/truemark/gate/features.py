@@ -5,9 +5,9 @@ from itertools import pairwise
 from math import fsum, log1p
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.conflict import Conflict
+from truemark.gate.conflicts import Conflict
+from truemark.gate.conflicts.names import replaces_a_word
 from truemark.gate.lexicon import LIGHT, WEIGHTY
-from truemark.gate.names import replaces_a_word
 
 BRIEF = 12  # content words; in a response much shorter than this, every word is there for its fact
 

@@ -8,7 +8,7 @@ from math import exp
 from operator import mul
 
 from truemark.errors import TruemarkError
-from truemark.gate.conflict import Conflict
+from truemark.gate.conflicts import Conflict
 from truemark.gate.features import SETTING_FEATURES, WORD_FEATURES, conflict_features
 from truemark.gate.wording import DATA
 

@@ -3,11 +3,11 @@
 import re
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.conflict import Conflict
-from truemark.gate.equality import competes, equal, is_year
-from truemark.gate.mentions import Mention, clause_around, mentions_in, mentions_of
+from truemark.gate.conflicts.conflict import Conflict
+from truemark.gate.conflicts.equality import competes, equal, is_year
+from truemark.gate.conflicts.mentions import Mention, clause_around, mentions_in, mentions_of
+from truemark.gate.conflicts.subjects import misplaced, subject_of, subject_words
 from truemark.gate.statements import SMALL_COUNT
-from truemark.gate.subjects import misplaced, subject_of, subject_words
 from truemark.text.amounts import derive
 from truemark.text.numbers import Number, same
 from truemark.text.words import stems

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.conflict import Conflict
+from truemark.gate.conflicts.conflict import Conflict
 from truemark.gate.context import Context
 from truemark.gate.fields import Switch
 from truemark.text.grammar import grammars

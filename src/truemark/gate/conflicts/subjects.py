@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.conflict import Conflict
-from truemark.gate.equality import is_year
+from truemark.gate.conflicts.conflict import Conflict
+from truemark.gate.conflicts.equality import is_year
+from truemark.gate.conflicts.mentions import Mention, clause_around
 from truemark.gate.index import Index
-from truemark.gate.mentions import Mention, clause_around
 from truemark.text.numbers import Number
 
 # How strongly a word is tied to a number: in its clause, in its sentence, or in the sentence before.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from truemark.gate.alignment import Alignment
-from truemark.gate.conflict import Conflict
+from truemark.gate.conflicts.conflict import Conflict
 from truemark.gate.lexicon import WEIGHTY
 from truemark.text.negation import Clause
 

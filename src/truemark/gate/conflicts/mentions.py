@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from truemark.gate.equality import equal, possible_values
+from truemark.gate.conflicts.equality import equal, possible_values
 from truemark.gate.index import Index
 from truemark.text.numbers import Number
 from truemark.text.sentences import split_at_pauses

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.calendar import WEEK, Calendar
-from truemark.gate.conflict import Conflict
+from truemark.gate.conflicts.conflict import Conflict
 from truemark.text.numbers import Number
 
 MOST_TIMETABLE_LINES = 50
