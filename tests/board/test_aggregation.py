@@ -1,17 +1,20 @@
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.boards import IN_APRIL, Publisher, at, data, page, scores
+from support.boards import IN_APRIL, Publisher, at, data, files_of, page, scores
 from support.cli import write_suite
+from support.model_server import ModelServer, Response, refusal
 
 import truemark
 from truemark.board.figures import figures_of
 from truemark.board.scores import Score
 from truemark.board.weeks import month_of, sealing_day, week_of, weeks_of
 from truemark.errors import InputError
+from truemark.store import PlannedTarget
 
 
 @pytest.mark.parametrize(
@@ -127,6 +130,19 @@ def test_changes_of_judge_prompt_and_reference_set_are_marked_on_the_trend(publi
         assert "judge changed from j1 to j2" in text and "version 1 to 2" in text and "r1-1 to r2-1" in text
 
 
+def test_another_model_behind_a_judges_name_and_another_prompt_for_the_pipeline_are_marked(publisher):
+    for day, model, prompt in (
+        ("2026-03-02", "openai:a", "Translate."),
+        ("2026-03-09", "openai:b", "Do it."),
+    ):
+        run = publisher.stores(day, day, [90], judge="primary")
+        judges = (PlannedTarget("primary", "", {"model": model}),)
+        publisher.store.runs.update(run, plan=replace(run.plan, judges=judges, prompt=prompt))
+    [row] = publisher.builds()
+    assert [judge["name"] for judge in row["judges"]] == ["openai:a as primary", "openai:b as primary"]
+    assert "judge changed" in page(row["page"]) and "sent with each case changed" in page(row["page"])
+
+
 def run_shop():
     cases = [
         {"response": "ok", "topic": "Delivery", "tags": "a, b"},
@@ -146,6 +162,33 @@ def test_any_suite_is_published_by_a_column_or_by_tags(store, by, means):
     assert (
         "translation" not in (page("index.html") + page("methodology.html") + page(rows[0]["page"])).lower()
     )
+
+
+def test_a_high_measured_score_does_not_make_up_for_a_failed_check(store):
+    cases = [{"response": reply, "topic": reply} for reply in ("ok", "no")]
+    checks = [{"contains": "ok"}, {"judge": "It is polite.", "min_score": 50}]
+    with ModelServer('{"reason": "Fine.", "score": 87}') as server:
+        keys = {"targets": ["column:response"], "judges": [server.target()]}
+        truemark.run(write_suite(cases=cases, checks=checks, **keys))
+    rows = Publisher(store, suite="test", by="topic").builds(datetime.now(UTC).isoformat())
+    assert {row["topic"]: row["mean"] for row in rows} == {"ok": 87, "no": 0}
+
+
+def test_the_gap_names_the_target_that_kept_a_run_from_counting(store):
+    with ModelServer(refusal(400)) as server:
+        targets = ["column:response", server.target("rival")]
+        truemark.run(write_suite(targets=targets, cases=[{"input": "Hi", "response": "ok"}]))
+    assert Publisher(store, suite="test", by=[]).builds(datetime.now(UTC).isoformat()) == []
+    assert "broken for rival" in data()["gaps"][0]["cause"]
+
+
+def test_the_address_of_an_unnamed_endpoint_is_not_published(store):
+    with ModelServer(Response({"text": "ok"})) as server:
+        targets = [{"url": f"{server.url}/{path}", "reply": "text"} for path in "ab"]
+        truemark.run(write_suite(targets=targets, cases=[{"input": "Hi"}]))
+    rows = Publisher(store, suite="test", by=[]).builds(datetime.now(UTC).isoformat())
+    assert [(row["target"][:9], row["mean"]) for row in rows] == [("endpoint-", 100)] * 2
+    assert not any(b"127.0.0.1" in content for content in files_of().values())
 
 
 def test_a_misspelt_column_is_refused_and_can_be_corrected(store):

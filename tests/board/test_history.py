@@ -133,6 +133,13 @@ def test_a_newer_format_is_refused(published):
         published.builds("2026-04-20")
 
 
+def test_an_edition_whose_format_was_altered_is_tampering_and_no_newer_format(published):
+    Path("site/scores/2026-02.json").write_text(page("scores/2026-02.json").replace("1", "2", 1))
+    assert verify_site(Path("site")).faults == [
+        "2026-02: the edition does not match its hash, so it was altered."
+    ]
+
+
 def test_an_edition_of_the_first_format_still_verifies():
     """Published editions are kept for ever, so no later change to the statistics may disown them."""
     text = (Path(__file__).parent / "edition-format-1.json").read_text(encoding="utf-8")

@@ -67,26 +67,28 @@ def test_scores_from_zero_to_one_are_not_taken_for_terrible_ones(publisher):
 def test_an_error_scores_zero_and_its_text_is_not_published(publisher):
     publisher.imports(
         scores("r", "2026-03-02", [90], error="false"),
-        scores("r", "2026-03-02", [95, ""], error="HTTP 500 from sk-secret", judge=""),
+        scores("r", "2026-03-02", [95], error="HTTP 500 from sk-secret", judge=""),
+        scores("r", "2026-03-02", [""], error="No answer in 429 ms", judge=""),
     )
     [row] = publisher.builds()
     assert (row["n"], row["errors"], row["mean"]) == (3, 2, 30)
     assert not any(b"sk-secret" in content for content in files_of().values())
 
 
-@pytest.mark.parametrize("columns", [{"error": "Rate limit"}, {"error": "quota"}, {"error": "auth"}])
-def test_a_fault_on_our_side_or_a_preview_makes_a_gap(publisher, columns):
+@pytest.mark.parametrize("error", ["Rate limit", "quota", "auth", "HTTP 429", "401", "Invalid API key"])
+def test_a_fault_on_our_side_or_a_preview_makes_a_gap(publisher, error):
     imported = publisher.imports(
         scores("a", "2026-03-02", [90]),
-        scores("a", "2026-03-02", [""], **columns),
+        scores("a", "2026-03-02", [""], error=error),
         scores("b", "2026-03-09", [90], scope="preview"),
     )
     assert list(imported.uncounted) == ["a", "b"] and publisher.builds() == []
     assert [gap["cause"] for gap in data()["gaps"]][:2] == list(imported.uncounted.values())
 
 
-def test_chrf_and_judges_in_one_run_stay_apart(publisher):
-    publisher.imports(scores("r", "2026-03-02", [90]), scores("r", "2026-03-02", [50], judge="CHRF"))
+@pytest.mark.parametrize("name", ["CHRF", "chrF++", "sacrebleu-chrf2"])
+def test_chrf_and_judges_in_one_run_stay_apart(publisher, name):
+    publisher.imports(scores("r", "2026-03-02", [90]), scores("r", "2026-03-02", [50], judge=name))
     assert [(row["metric"], row["mean"]) for row in publisher.builds()] == [("chrF", 50), ("score", 90)]
 
 

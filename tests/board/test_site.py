@@ -44,7 +44,7 @@ def test_thresholds_decide_only_what_search_engines_see(rows):
         assert (URL + row["page"] in sitemap()) == row["indexed"] == ("noindex" not in page(row["page"]))
         assert f'href="{row["page"]}"' in page("all.html")
     assert "Disallow" not in page("robots.txt") and f"Sitemap: {URL}sitemap.xml" in page("robots.txt")
-    assert not any('noindex">' in page(address.removeprefix(URL)) for address in sitemap())
+    assert not any("noindex" in page(address.removeprefix(URL)) for address in sitemap())
 
 
 def test_every_link_leads_to_a_file_of_the_site_and_users_text_stays_text(rows):
@@ -100,12 +100,20 @@ def test_lastmod_moves_only_when_a_page_changes(publisher):
 
 def test_the_methodology_follows_the_real_settings(store):
     changes = [{"date": "2026-03-05", "text": "Clips are now 16 kHz."}]
-    publisher = Publisher(
-        store, min_samples=77, min_median={"chat": 61.5}, contact="q@example.org", changes=changes
-    )
+    bars = {"chat": 61.5, "voice": 44}
+    publisher = Publisher(store, min_samples=77, min_median=bars, contact="q@example.org", changes=changes)
     publisher.stores("r", "2026-03-02", [90], judge="strict-judge", prompt="v9", max_errors=0.25)
     publisher.builds()
-    for words in ("77 scores", "61.5 in chat", "mailto:q@example.org", "strict-judge", "v9", "25%", "16 kHz"):
+    for words in (
+        "77 scores",
+        "61.5 in chat",
+        "44 in voice",
+        "mailto:q@",
+        "strict-judge",
+        "v9",
+        "25%",
+        "16 kHz",
+    ):
         assert words in page("methodology.html")
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from support.boards import Publisher, data, files_of, page, scores, write_board, write_scores
 from support.cli import numbered_cases, start, truemark, write_suite
-from support.model_server import ModelServer, refusal
+from support.model_server import ModelServer, chat, refusal
+from support.translation import translation_suite
 
+from truemark import run
 from truemark.board import run_weekly
 from truemark.errors import InputError
 from truemark.runs.running import run_suite
@@ -76,11 +78,29 @@ def test_an_unfinished_run_of_a_suite_that_has_changed_is_run_anew(store, server
     assert weekly(store).cause is None and data()["rows"][0]["n"] == 5
 
 
+@pytest.mark.parametrize("fault", [refusal(404, "No such model"), chat("")], ids=["stopped", "max_errors"])
+def test_a_run_that_its_target_broke_is_made_anew_and_leaves_no_zeros(store, server, fault):
+    translation_suite({"pairs": "all"}, targets=[server.target()], concurrency=1, max_errors=0.5)
+    server.script = fault
+    assert "broken" in weekly(store, by="mode").cause
+    server.script = "ok"
+    assert weekly(store, by="mode").cause is None
+    assert [(row["n"], row["errors"]) for row in data()["rows"]] == [(12, 0)]
+
+
+def test_a_run_is_resumed_though_a_preview_came_after_it(store, server):
+    server.script = out_of_quota_after(2)
+    unfinished = weekly(store).summary.run
+    server.script = "ok"
+    run("suite.yaml", only={"id": "q0"})
+    assert weekly(store).summary.run == unfinished
+
+
 def test_it_prunes_only_its_own_suites_sealed_runs(store, server):
     long_ago = (datetime.now(UTC) - timedelta(days=200)).isoformat()
     Publisher(store, suite="other").stores("theirs", long_ago, [90])
     Publisher(store, suite="test").stores("ours", long_ago, [90])
-    assert [run.run for run in weekly(store).pruned.deleted] == ["ours"]
+    assert [gone.run for gone in weekly(store).pruned.deleted] == ["ours"]
     assert [row["sealed"] for row in data()["rows"]] == [True, False] and store.runs.get("theirs")
 
 

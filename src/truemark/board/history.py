@@ -8,8 +8,6 @@ from datetime import date
 from functools import cached_property
 from itertools import chain
 
-from pydantic import TypeAdapter
-
 from truemark.board.months import Month, aggregate, digest, read_month
 from truemark.board.scores import ScoredRun
 from truemark.board.settings import Board
@@ -20,7 +18,6 @@ from truemark.store import Run, Store
 from truemark.store.boards import Ledger, Seal
 
 WAIT_FOR_BOARD = 1800.0
-SCORED_RUN = TypeAdapter(ScoredRun)
 
 
 class History:
@@ -39,16 +36,17 @@ class History:
         if any(seal.month == month for seal in self.ledger.seals()):
             return read_month(self.ledger.edition(month))
         stored = map(self._reader.read, self._stored_runs.get(month, ()))
-        imported = map(SCORED_RUN.validate_json, self.ledger.imported(month))
-        return aggregate(self.board.suite, month, self.board.by, chain(stored, imported))
+        return aggregate(self.board.suite, month, self.board.by, chain(stored, self.imported(month)))
+
+    def imported(self, month: str) -> Iterator[ScoredRun]:
+        return map(ScoredRun.from_text, self.ledger.imported(month))
 
     def seal_due(self, today: date) -> list[str]:
         due = [month for month in self.open_months() if sealing_day(month) <= today]
         for month in due:
             seals = self.ledger.seals()
-            text = replace(
-                self.month(month), sealed_on=today, previous=seals[-1].hash if seals else None
-            ).text()
+            previous = seals[-1].hash if seals else None
+            text = replace(self.month(month), sealed_on=today, previous=previous).text()
             self.ledger.add_edition(Seal(month, len(seals) + 1, digest(text)), text)
         return due
 

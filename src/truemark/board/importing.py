@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from truemark.board.history import SCORED_RUN, open_history
+from truemark.board.history import open_history
 from truemark.board.months import digest
 from truemark.board.score_file import read_score_file
 from truemark.board.scores import Sample, ScoredRun, Series
 from truemark.board.settings import Board
+from truemark.board.stored import public_name
 from truemark.board.weeks import month_of
 from truemark.errors import InputError, Problem
 from truemark.store import Store
@@ -41,30 +42,23 @@ def import_scores(
         sealed = {seal.month for seal in history.ledger.seals()}
         digests = history.ledger.imported_digests()
         own = {run.id for run in store.runs.all(board.suite)}
-        new, known, problems = [], [], []
+        new, known, refused = [], [], {}
         for line, run in runs:
             name, month = run.record.id, month_of(run.record.at)
             # Taken before the target is filled in, so that the same file is always the same runs.
-            content = digest(SCORED_RUN.dump_json(run).decode())
+            content = digest(run.text())
             if digests.get(name) == content:
                 known.append(name)
             elif name in digests or name in own:
-                message = (
-                    f"The store already has a run '{name}' with other scores. Give this one its own name."
-                )
-                problems.append(Problem(message, name_of(path), line))
+                refused[line] = f"The store already has a run '{name}' with other scores. Rename this one."
             elif month in sealed:
-                message = (
-                    f"Run '{name}' belongs to {month}, which is sealed and never changes. Remove its rows."
-                )
-                problems.append(Problem(message, name_of(path), line))
+                refused[line] = f"Run '{name}' belongs to {month}, which is sealed for good. Remove its rows."
             else:
                 new.append((_with_target(run, target), month, content))
-        if problems:
-            raise InputError(*problems)
+        if refused:
+            raise InputError(*(Problem(why, name_of(path), line) for line, why in refused.items()))
         history.ledger.add_imported(
-            ImportedRun(run.record.id, month, content, SCORED_RUN.dump_json(run).decode())
-            for run, month, content in new
+            ImportedRun(run.record.id, month, content, run.text()) for run, month, content in new
         )
     return _report([run for run, _, _ in new], known)
 
@@ -72,7 +66,7 @@ def import_scores(
 def _only_target(board: Board) -> str:
     with suppress(InputError):  # Only `board weekly` needs the suite's file.
         if board.run and len(targets := load_suite(board.run, "plan").targets) == 1:
-            return targets[0].name
+            return public_name(targets[0].name)
     return UNNAMED_TARGET
 
 

@@ -2,24 +2,26 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import orjson
 from pydantic import BaseModel
 
-from truemark.board.figures import Figures, Row
+from truemark.board.figures import Row
 from truemark.board.months import Month, refuse_newer_format
 from truemark.errors import InputError
 from truemark.store.boards import Notice, Seal
 from truemark.tables import write_csv
 
 GENERATOR = "truemark"
-ROW_FIELDS = (
-    *("month", "metric", "weeks", "judges", "sealed", "indexed", "hidden", "page"),
-    *(figure.name for figure in fields(Figures)),
+_CSV_FIELDS = (
+    *("metric", "n", "errors", "weeks", "median", "mean", "mean_low", "mean_high"),
+    *("min", "max", "p10", "p90", "judges", "sealed", "indexed", "hidden", "page"),
 )
+# No `by` column may take one of these names.
+ROW_FIELDS = ("month", "interval", *_CSV_FIELDS)
 
 
 class Published(BaseModel):
@@ -68,20 +70,7 @@ def row_data(month: Month, row: Row) -> dict[str, Any]:
 
 
 def as_csv(by: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
-    header = [
-        "month",
-        "target",
-        *by,
-        "metric",
-        "n",
-        "errors",
-        "weeks",
-        "median",
-        "mean",
-        "mean_low",
-        "mean_high",
-    ]
-    header += ["min", "max", "p10", "p90", "judges", "sealed", "indexed", "hidden", "page"]
+    header = ["month", "target", *by, *_CSV_FIELDS]
 
     def cells(row: Mapping[str, Any]) -> list[Any]:
         judges = "; ".join(f"{judge['name']} {judge['share']:.1%}" for judge in row["judges"])

@@ -17,6 +17,7 @@ from truemark.board.scores import (
     RunRecord,
     Score,
     ScoredRun,
+    is_chrf,
     one_spelling,
     samples_of,
     unfinished,
@@ -26,7 +27,6 @@ from truemark.board.weeks import week_of
 from truemark.checks.translation import CHRF
 from truemark.errors import InputError, Problem, did_you_mean
 from truemark.records import ErrorKind, column_key
-from truemark.store.plans import OUR_FAULTS
 from truemark.tables import Row, day_first, name_of, read_rows, to_bool, to_datetime, to_number
 from truemark.templates import as_text
 
@@ -37,7 +37,13 @@ LEEWAY = timedelta(days=1)
 
 _SCOPES = ("full", "preview")
 _NO_ERROR = ("", "-", "none", "null", "nan", "n/a")
-_OUR_FAULT = re.compile("|".join([*OUR_FAULTS, "ungraded"]).replace("_", "_?"))
+# How an earlier system may word a fault on the publisher's side, once spaces are underscores.
+_OUR_FAULTS = {
+    "auth": r"auth|api_?key|(?<!\d)401(?!\d|_?m?s)",
+    "quota": r"quota",
+    "rate_limit": r"rate_?limit|too_many_requests|(?<!\d)429(?!\d|_?m?s)",
+    "ungraded": r"ungraded",
+}
 
 
 @dataclass
@@ -78,16 +84,12 @@ class _Reader:
         if faults := self._faults(cells, error):
             self.problems += [Problem(fault, self._file, row.line) for fault in faults]
             return
-        scope = cells["scope"].lower()
-        draft = self._drafts.get(cells["run"]) or self._drafts.setdefault(
-            cells["run"], _Draft(row.line, scope)
-        )
+        name, scope = cells["run"], cells["scope"].lower()
+        draft = self._drafts.get(name) or self._drafts.setdefault(name, _Draft(row.line, scope))
         if scope != draft.scope:
-            self._complain(
-                f"Run '{cells['run']}' is {draft.scope} on line {draft.line}, but {scope} here.", row.line
-            )
+            self._complain(f"Run '{name}' is {draft.scope} on line {draft.line}, but {scope} here.", row.line)
         draft.dates.setdefault(cells["finished_at"], row.line)
-        if error and _OUR_FAULT.fullmatch(error):
+        if error and error in _OUR_FAULTS:
             draft.faults.add(error)
         segment = sys.intern(cells["segment"])
         values = tuple([one_spelling(column, cells[column]) for column in self._by])
@@ -165,10 +167,9 @@ def _scored_run(name: str, at: datetime, draft: _Draft) -> ScoredRun:
         return ScoredRun(RunRecord(name, at, cause, imported=True), [])
     for scores in draft.scores.values():  # The order of a file's rows makes no difference.
         scores.sort(key=lambda score: (score.segment, score.value, score.judge or "", score.error or ""))
-    judges = {score.judge for scores in draft.scores.values() for score in scores} - {None}
-    return ScoredRun(
-        RunRecord(name, at, imported=True), samples_of(name, draft.scores, judged=judges != {CHRF})
-    )
+    judges = {score.judge for scores in draft.scores.values() for score in scores if score.judge}
+    judged = not judges or not all(map(is_chrf, judges))
+    return ScoredRun(RunRecord(name, at, imported=True), samples_of(name, draft.scores, judged=judged))
 
 
 @lru_cache(maxsize=4096)
@@ -187,6 +188,7 @@ def _error_kind(cell: str) -> str | None:
     word = column_key(cell)
     with suppress(ValueError):
         return "failed" if to_bool(word) else None
-    if found := _OUR_FAULT.search(word):
-        return found[0]
+    for kind, wording in _OUR_FAULTS.items():
+        if re.search(wording, word):
+            return kind
     return None if word in _NO_ERROR else word if word in get_args(ErrorKind) else "failed"

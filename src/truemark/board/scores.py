@@ -8,6 +8,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from pydantic import TypeAdapter
+
 from truemark.board.weeks import week_of
 from truemark.checks.translation import CHRF
 from truemark.suite.conditions import plain
@@ -52,7 +54,8 @@ class Sample:
 class RunRecord:
     """What is published of a run. `cause` says why it does not count, and is None when it does.
 
-    `prompt` and `references` are the versions of the grading and of the cases; an imported run has neither.
+    `prompt`, `references` and `instructions` are the versions of the grading, of the cases and of what the
+    targets were told. An imported run has none of them.
     """
 
     id: str
@@ -63,6 +66,7 @@ class RunRecord:
     checks: tuple[str, ...] = ()
     prompt: str | None = None
     references: str | None = None
+    instructions: str | None = None
     max_errors: float | None = None
 
     @property
@@ -77,6 +81,17 @@ class ScoredRun:
     record: RunRecord
     samples: list[Sample]
 
+    @staticmethod
+    def from_text(text: str) -> "ScoredRun":
+        return _JSON.validate_json(text)
+
+    def text(self) -> str:
+        """Without defaults, so that a run still has its digest after a later release adds a field."""
+        return _JSON.dump_json(self, exclude_defaults=True).decode()
+
+
+_JSON = TypeAdapter(ScoredRun)
+
 
 def samples_of(
     run: str, scores: Mapping[tuple[str, tuple[str, ...]], Sequence[Score]], *, judged: bool
@@ -87,13 +102,18 @@ def samples_of(
     """
     samples: dict[Series, list[Score]] = defaultdict(list)
     for (target, values), group in scores.items():
-        judges = {score.judge for score in group} - {None}
-        errors_are_chrf = judges == {CHRF} if judges else not judged
+        by_chrf = {judge: is_chrf(judge) for judge in {score.judge for score in group} if judge}
+        errors_are_chrf = all(by_chrf.values()) if by_chrf else not judged
         of_chrf, of_others = Series(target, values, "chrF"), Series(target, values, "score")
         for score in group:
-            is_chrf = errors_are_chrf if score.error else score.judge == CHRF
-            samples[of_chrf if is_chrf else of_others].append(score)
+            chrf = by_chrf[score.judge] if score.judge else errors_are_chrf
+            samples[of_chrf if chrf else of_others].append(score)
     return [Sample(run, series, samples[series]) for series in sorted(samples)]
+
+
+def is_chrf(judge: str) -> bool:
+    """An earlier system may call it `chrF2`, `chrF++` or `sacrebleu-chrf`."""
+    return CHRF.lower() in judge.lower()
 
 
 def unfinished(faults: str) -> str:

@@ -1,9 +1,10 @@
 """The scores of the store's own runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
+from statistics import fmean
 from typing import NamedTuple
 
 from truemark.board.scores import (
@@ -21,7 +22,7 @@ from truemark.errors import InputError, did_you_mean
 from truemark.records import Case, Failure, Trial
 from truemark.runs.summarizing import summarize
 from truemark.runs.translation import faults_on_our_side
-from truemark.store import Run, Store
+from truemark.store import PlannedTarget, Run, Store
 from truemark.suite import fingerprint
 from truemark.suite.conditions import column_names
 from truemark.templates import as_text
@@ -42,7 +43,15 @@ def why_uncounted(store: Store, run: Run) -> str | None:
     faults = "; ".join(filter(None, map(faults_on_our_side, summary.targets)))
     if faults and not store.runs.is_running(run):
         return unfinished(faults)
-    return next((f"the run was {target.status}: {target.cause}" for target in summary.unscored), None)
+    for target in summary.unscored:
+        whose = f" for {public_name(target.name)}" if summary.targets[1:] else ""
+        return f"the run was {target.status}{whose}: {target.cause}"
+    return None
+
+
+def public_name(target: str) -> str:
+    """An endpoint without a `name` goes by its address, which may be an internal one."""
+    return f"endpoint-{fingerprint(target)[:6]}" if "://" in target else target
 
 
 def require_columns(cases: Iterable[Case], by: Sequence[str]) -> None:
@@ -72,9 +81,10 @@ class RunReader:
             run.id,
             run.started_at,
             why_uncounted(self._store, run),
-            judges=tuple(judge.name for judge in plan.judges),
+            judges=tuple(map(_judge_name, plan.judges)),
             checks=tuple(check.name for check in plan.checks),
             references=plan.cases_fingerprint,
+            instructions=fingerprint(plan.system, plan.prompt),
             max_errors=plan.max_errors,
         )
         if record.cause:
@@ -89,13 +99,15 @@ class RunReader:
         """The version of the grading, and the samples."""
         places = self._places_in(run)
         translation = next((check.name for check in run.plan.checks if check.kind == "translation"), "")
+        targets = {target.name: public_name(target.name) for target in run.plan.targets}
+        judges = {judge.name: _judge_name(judge) for judge in run.plan.judges}
         scores = defaultdict(list)
         prompts = set()
         for trial in self._store.trials.read(run):
             segment, rows = places[trial.case]
-            score = _score(trial, segment, translation)
+            score = _score(trial, segment, translation, judges)
             for values in rows:
-                scores[trial.target, values].append(score)
+                scores[targets[trial.target], values].append(score)
             if (grade := trial.grades.get(translation)) and grade.detail:
                 prompts.add(as_text(grade.detail.get("prompt_version")))
         if not translation:
@@ -119,11 +131,20 @@ class RunReader:
         return _Place(as_text(cells.get("segment")) or case.id, list(product(*choices)))
 
 
-def _score(trial: Trial, segment: str, translation: str) -> Score:
+def _judge_name(judge: PlannedTarget) -> str:
+    """A name such as `primary` must not hide that the model behind it has changed."""
+    name = public_name(judge.name)
+    model = judge.settings.get("model") or name
+    return name if name in (model, model.partition(":")[2]) else f"{model} as {name}"
+
+
+def _score(trial: Trial, segment: str, translation: str, names: Mapping[str, str]) -> Score:
+    """A check that only passes or fails gives 0 when it fails, however well the others measure the reply."""
     if isinstance(trial.outcome, Failure):
         return Score(segment, 0.0, None, trial.outcome.kind)
     grades = [trial.grades[translation]] if translation in trial.grades else list(trial.grades.values())
     measured = [grade.score for grade in grades if grade.score is not None]
-    value = sum(measured) / len(measured) if measured else float(trial.state == "passed")
-    judges = sorted({grade.judge for grade in grades if grade.judge})
+    fails_outright = any(grade.score is None and not grade.passed for grade in grades)
+    value = 0.0 if fails_outright else fmean(measured or [1])
+    judges = sorted({names.get(grade.judge, grade.judge) for grade in grades if grade.judge})
     return Score(segment, round(100 * value, 6), " and ".join(judges) or CHECKS, None)

@@ -47,6 +47,8 @@ def print_verified(screen: Screen, checked: Mapping[str, Verified]) -> None:
             screen.line((f"The {place} fails verification.", "bold red"))
             for fault in verified.faults:
                 screen.line(f"  {fault}")
+        elif not verified.editions and not verified.rows:
+            screen.line(f"The {place} holds no edition of this board, so there was nothing to check.")
         else:
             found = f"{counted(verified.editions, 'edition')} in the chain, {counted(verified.rows, 'row')}"
             screen.line((f"The {place} is intact:", "green"), f" {found} recomputed.")

@@ -66,6 +66,8 @@ def verify_site(folder: Path) -> Verified:
                 verified.faults.append(f"{name}: its scores are sealed, but it is not among the editions.")
             recompute(provisional, verified)
             expected += [row_data(provisional, row) for row in provisional.rows]
+    if verified.faults:
+        return verified
     try:
         verified.faults += _shown_faults(folder, published, sorted(expected, key=lambda row: row["month"]))
     except (LookupError, TypeError, ValueError):
@@ -89,7 +91,7 @@ def chained(seals: Sequence[Seal], text_of: Callable[[str], str], verified: Veri
         text = text_of(seal.month)
         if digest(text) != seal.hash:
             verified.faults.append(f"{seal.month}: the edition does not match its hash, so it was altered.")
-        if month := _readable(seal.month, text, verified):
+        elif month := _readable(seal.month, text, verified):
             if (month.previous, seal.number) != (verified.head, number):
                 verified.faults.append(f"{seal.month}: an edition before it was removed or replaced.")
             yield month

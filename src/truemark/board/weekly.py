@@ -6,15 +6,18 @@ from datetime import datetime
 from pathlib import Path
 
 from truemark.board.building import Built, build, require_replaceable
-from truemark.board.history import SCORED_RUN, open_history
+from truemark.board.history import open_history
 from truemark.board.pruning import Pruned, prune
 from truemark.board.settings import Board
 from truemark.board.stored import require_columns, why_uncounted
 from truemark.board.weeks import month_of, week_of
 from truemark.errors import InputError, NotMeasured
 from truemark.runs.planning import changes, plan_of
+from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
+from truemark.runs.translation import faults_on_our_side
 from truemark.store import Run, Store
+from truemark.store.plans import OUR_FAULTS
 from truemark.suite import Suite, load_suite
 
 # A second job waits for the first, and then finds the week done.
@@ -46,26 +49,26 @@ def run_weekly(
     with store.database.lock(f"the weekly run of {board.suite}", wait=WAIT_FOR_OTHER_JOB):
         with open_history(store, board) as history:
             require_replaceable(history, out)  # before a run is paid for
-            imported = [
-                SCORED_RUN.validate_json(body).record for body in history.ledger.imported(month_of(now))
-            ]
-        runs = [
-            run
-            for run in store.runs.all(board.suite)
-            if week_of(run.started_at) == week and not run.is_preview
-        ]
-        done = any(run.week == week and not run.cause for run in imported)
-        if not done and all(why_uncounted(store, run) for run in runs):
+            imported = {run.record.week for run in history.imported(month_of(now)) if not run.record.cause}
+        runs = [run for run in store.runs.all(board.suite) if week_of(run.started_at) == week]
+        if week not in imported and all(why_uncounted(store, run) for run in runs):
             suite = _suite(board, board.run)
             try:
-                summary = runner(
-                    suite, store, runs[0] if runs and not changes(runs[0], plan_of(suite)) else None
-                )
+                summary = runner(suite, store, _to_resume(store, suite, runs))
                 cause = why_uncounted(store, store.runs.get(summary.run))
             except NotMeasured as error:
                 cause = str(error)
         built = build(store, board, out, now=now)
         return Weekly(week, summary, cause, built, prune(store, board.keep, now=now, suite=board.suite))
+
+
+def _to_resume(store: Store, suite: Suite, this_week: list[Run]) -> Run | None:
+    """The latest full run, if it is only unfinished. One that a target broke is not built on."""
+    run = next((run for run in this_week if not run.is_preview), None)
+    if run is None or changes(run, plan_of(suite)) or set(run.stopped.values()) - set(OUR_FAULTS):
+        return None
+    unscored = summarize(store, run).unscored
+    return run if all(t.status == "incomplete" or faults_on_our_side(t) for t in unscored) else None
 
 
 def _suite(board: Board, path: Path) -> Suite:

@@ -83,7 +83,9 @@ class Site:
         self.gaps = list(self._gaps())
 
     def results_in(self, month: Month) -> list[Result]:
-        return [result for result in self.results if result.month is month]
+        """In the order of their titles, which is not that of the languages' codes."""
+        results = (result for result in self.results if result.month is month)
+        return sorted(results, key=lambda result: self.trends[result.row.series].title)
 
     def matrices(self, month: Month) -> list[Matrix]:
         """Targets are never pooled, and chrF never shares a table with judges' scores."""

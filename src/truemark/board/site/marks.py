@@ -62,5 +62,7 @@ def _differences(old: RunRecord, new: RunRecord) -> Iterator[str]:
         return
     if old.prompt and new.prompt and old.prompt != new.prompt:
         yield f"The grading prompt or checks changed from version {old.prompt} to {new.prompt}."
+    if old.instructions and new.instructions and old.instructions != new.instructions:
+        yield "The prompt that is sent with each case changed."
     if old.references != new.references:
         yield f"The reference set changed from version {old.references} to {new.references}."

@@ -1,6 +1,5 @@
 """Writing a site's pages, downloads and sitemap."""
 
-from collections import Counter
 from datetime import date
 from typing import Any
 
@@ -8,14 +7,13 @@ import orjson
 from jinja2 import Environment
 
 from truemark.board import published
-from truemark.board.figures import MAIN_JUDGE_SHARE
 from truemark.board.months import FORMAT, digest
 from truemark.board.site import charts, naming
 from truemark.board.site.contents import Gap, Site, joined, languages
 from truemark.board.site.folder import Draft
-from truemark.board.site.marks import notice_mark, stated_changes
-from truemark.board.weeks import GRACE, day_of, sealing_day
-from truemark.checks.translation import PROMPT_VERSION, TASK
+from truemark.board.site.marks import notice_mark
+from truemark.board.site.methodology import methodology
+from truemark.board.weeks import day_of, sealing_day
 from truemark.report.html import environment, stylesheet
 from truemark.store.boards import Ledger, PageDate
 
@@ -24,14 +22,8 @@ MONTHS_ON_A_ROW_PAGE = 12
 ADDRESSES_PER_SITEMAP = 50_000
 
 _FILTERS = (
-    *(
-        naming.points,
-        naming.percent,
-        naming.month_name,
-        naming.day_name,
-        naming.week_days,
-        naming.column_name,
-    ),
+    *(naming.points, naming.percent, naming.column_name),
+    *(naming.month_name, naming.day_name, naming.week_days),
     *(charts.bars, charts.shade, joined, languages, notice_mark, sealing_day, published.scores_file),
 )
 
@@ -63,7 +55,7 @@ class _Writer:
         latest = site.results[-1].month if site.results else None
         self._page("index.html", "index.html", newest, month=latest)
         self._page("all.html", "all.html", newest)
-        self._page("methodology.html", "methodology.html", newest, **_method(site))
+        self._page("methodology.html", "methodology.html", newest, **methodology(site))
         for month in site.months:
             results = site.results_in(month)
             changed = max((result.changed_on for result in results if result.indexed), default=None)
@@ -151,31 +143,3 @@ def _templates(site: Site) -> Environment:
         shades=charts.SHADES,
     )
     return templates
-
-
-def _method(site: Site) -> dict[str, Any]:
-    """The real settings: those of the newest counted run, and the changes that led to them."""
-    counted = [run for month in site.months for run in month.runs if not run.cause]
-    stated = set(stated_changes(site.board))
-    found = Counter(
-        (mark.day, mark.text)
-        for trend in site.trends.values()
-        for mark in trend.marks
-        if mark.kind == "method" and mark not in stated
-    )
-    changes = [(day, text, rows) for (day, text), rows in found.items()] + [
-        (m.day, m.text, None) for m in stated
-    ]
-    judges = Counter(judge.name for result in site.results for judge in result.row.judges)
-    return {
-        "newest": next((run for run in reversed(counted) if not run.imported), None),
-        "imported": sum(run.imported for run in counted),
-        "judges": judges.most_common(),
-        "changes": sorted(changes, key=lambda change: change[:2], reverse=True),
-        "metrics": {series.metric for series in site.trends},
-        "modes": sorted({result.columns.get("mode", "") for result in site.results}),
-        "prompt": TASK.format(source="[source language]", target="[target language]"),
-        "prompt_version": PROMPT_VERSION,
-        "grace_days": GRACE.days,
-        "main_share": MAIN_JUDGE_SHARE,
-    }

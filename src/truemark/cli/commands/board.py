@@ -26,7 +26,7 @@ _only = click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Only
 
 @click.group()
 def board() -> None:
-    """Publish a suite's scores month by month, and never rewrite them.
+    """Publish a suite's scores monthly, and never rewrite them.
 
     BOARD is a YAML file, or a folder that holds board.yaml.
 
@@ -96,7 +96,9 @@ def import_(location: Path, file: Path, target: str | None, as_json: bool) -> No
 @_reason
 @_only
 def hide(location: Path, month: str, reason: str, only: tuple[str, ...]) -> None:
-    """Hide a month from search engines, with a published reason. Its figures and pages stay.
+    """Hide a month from search engines, with a published reason.
+
+    Its figures and pages stay.
 
     \b
     Example:
@@ -125,9 +127,9 @@ def show(location: Path, month: str, reason: str, only: tuple[str, ...]) -> None
 @click.argument("folder", required=False, type=_PATH)
 @json_option
 def verify(location: Path, folder: Path | None, as_json: bool) -> None:
-    """Detect tampering in the store, and in a published FOLDER. Exits with 1 if there is any.
+    """Detect tampering in the store, and in a published FOLDER.
 
-    A reader needs neither the board file nor the store: give the folder alone.
+    Exits with 1 if there is any. A reader needs no board file or store: give the folder alone.
 
     \b
     Example:
@@ -166,10 +168,11 @@ def verify(location: Path, folder: Path | None, as_json: bool) -> None:
 @_out
 @json_option
 def weekly(location: Path, out: Path | None, as_json: bool) -> None:
-    """Run the suite unless this week has a counted run; then seal, build and prune.
+    """Run the suite once a week; then seal, build and prune.
 
-    An unfinished run of this week is resumed. It is safe to run twice, or twice at once. If the week still
-    has no counted run, the site shows a gap and the exit code is 3.
+    Nothing is run if this week has a counted run. An unfinished run is resumed, and a broken one is made
+    anew. It is safe to run twice, or twice at once. If the week still has no counted run, the site shows a
+    gap and the exit code is 3.
 
     \b
     Example:
@@ -191,7 +194,7 @@ def weekly(location: Path, out: Path | None, as_json: bool) -> None:
             print_weekly(Screen(stdout), store, done)
     if done.cause:
         raise NotMeasured(
-            f"{done.week} has no counted run: {done.cause}\nTo resume, give this command again."
+            f"{done.week} has no counted run: {done.cause}\nMend that, and give this command again."
         )
 
 

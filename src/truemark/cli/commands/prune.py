@@ -14,10 +14,9 @@ from truemark.errors import InputError
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted; delete nothing.")
 @json_option
 def prune(age: str, suite: str | None, dry_run: bool, as_json: bool) -> None:
-    """Delete old raw runs, and old unlabelled verdicts of the review queue.
+    """Delete old raw runs and old verdicts of the review queue.
 
-    It spares runs that a board has yet to seal, and runs in which people labelled trials. No published
-    figure changes.
+    It spares runs that a board has yet to seal, and whatever people labelled. No published figure changes.
 
     \b
     Example:
