@@ -116,9 +116,12 @@ def test_the_pipelines_own_failure_scores_zero_and_is_not_rolled_again(pipeline)
     assert (run(suite, resume=True)["it"].mean_score, len(pipeline.calls)) == (0.5, 2)
 
 
-def test_a_pipeline_that_fails_every_call_scores_zero(pipeline):
-    pipeline.script = refusal(400, "cannot translate this")
-    summary = run(translation_suite(targets=[pipeline.target("it")]))
+def test_a_pipeline_that_fails_every_call_is_broken_unless_max_errors_is_1(pipeline):
+    pipeline.script = Response({"translation": TRAIN["de"]})
+    misread = {"name": "it", "url": pipeline.url, "reply": "text"}
+    summary = run(translation_suite(targets=[misread]))
+    assert (summary.exit_code, summary["it"].status, summary["it"].translation) == (3, "broken", None)
+    summary = run(translation_suite(targets=[misread], max_errors=1))
     assert (summary.exit_code, summary["it"].errors, summary["it"].translation.mean) == (0, 2, 0)
 
 

@@ -18,8 +18,9 @@ BODY = {name: f"{{{{ {name} }}}}" for name in ("input", "source_language", "targ
 _DEFAULTS = {
     "prompt": PROMPT,
     "slices": ["source_language", "target_language", "mode"],
-    # The pipeline's own failures score 0. They must not make a bad run vanish as broken.
-    "max_errors": 1.0,
+    # The pipeline's own failures score 0, and must not make a bad run vanish as broken. But where next to
+    # nothing was translated, the cause is an outage or a slip in the suite, and no quality was measured.
+    "max_errors": 0.9,
 }
 
 
