@@ -55,7 +55,7 @@ def test_the_model_is_told_what_was_unsupported_and_tries_again(guard):
     guarded = guard(generate)
     assert (guarded.text, decisions(guarded)) == (GOOD, ["REJECT", "ACCEPT"])
     feedback = generate.calls[1][2]
-    assert f'Not supported: "{WRONG}"' in feedback
+    assert 'Not supported: "The Volta kettle costs 1,999 UAH"' in feedback
     assert "Delivery" not in feedback
 
 

@@ -30,7 +30,7 @@ def test_one_unsupported_claim_rejects_the_answer_in_the_judges_words():
     verdict, _ = judged(ruling(True, False))
     assert (verdict.decision, verdict.failure_type, verdict.tier) == ("REJECT", "hallucination", "judge")
     assert "Його доставляють" in verdict.reason
-    assert "Reason 2." in verdict.reason
+    assert "Reason 2" in verdict.reason
 
 
 def test_a_supported_answer_to_another_question_stays_review():

@@ -31,7 +31,7 @@ class Labelled(NamedTuple):
     hallucinated: bool
 
 
-class Trial(NamedTuple):
+class Tally(NamedTuple):
     """At this bar, `faults` hallucinations are served, out of the `total` that the share is taken of."""
 
     bar: float
@@ -73,14 +73,14 @@ class Calibration:
 
 def calibrate(policy: Policy, answers: Sequence[Labelled], tolerance: float, of: Bounded) -> Calibration:
     """The laxest bar that is shown to keep to the tolerance. `policy.accepting_from(bar)` applies it."""
-    trials, before = _trials(policy, answers, of), _load(policy, answers)
-    bar = _laxest_bar(trials, tolerance, of)
+    tallies, before = _tallies(policy, answers, of), _load(policy, answers)
+    bar = _laxest_bar(tallies, tolerance, of)
     if bar is None:
-        return Calibration(tolerance, of, before, shortfall=_shortfall(trials, tolerance, of, before))
+        return Calibration(tolerance, of, before, shortfall=_shortfall(tallies, tolerance, of, before))
     return Calibration(tolerance, of, before, bar, _load(policy.accepting_from(bar), answers))
 
 
-def _trials(policy: Policy, answers: Sequence[Labelled], of: Bounded) -> list[Trial]:
+def _tallies(policy: Policy, answers: Sequence[Labelled], of: Bounded) -> list[Tally]:
     """However lax the tolerance, no bar goes so low as to serve what the policy rejects."""
     rejecting = [each for rule in policy.rules if rule.decision == "REJECT" for each in rule.when]
     bars = [each.bar or 0 for each in rejecting if each.name == "attribution" and not each.turned]
@@ -91,7 +91,7 @@ def _trials(policy: Policy, answers: Sequence[Labelled], of: Bounded) -> list[Tr
     faulty = sorted(each.measured.scores["attribution"] for each in passing if each.hallucinated)
     hallucinated = sum(each.hallucinated for each in answers)
     return [
-        Trial(bar, _reaching(faulty, bar), _reaching(scores, bar) if of == "served" else hallucinated)
+        Tally(bar, _reaching(faulty, bar), _reaching(scores, bar) if of == "served" else hallucinated)
         for bar in BARS
         if bar >= floor
     ]
@@ -101,9 +101,9 @@ def _reaching(ascending: list[float], bar: float) -> int:
     return len(ascending) - bisect_left(ascending, bar)
 
 
-def _laxest_bar(trials: Sequence[Trial], tolerance: float, of: Bounded) -> float | None:
+def _laxest_bar(tallies: Sequence[Tally], tolerance: float, of: Bounded) -> float | None:
     laxest, budget = None, 0.0
-    for bar, faults, total in trials:
+    for bar, faults, total in tallies:
         budget += (1 - CONFIDENCE) * (bar in STARTS[of]) / len(STARTS[of])
         if budget and binomial_at_most(faults, total, tolerance) <= budget:
             laxest = bar
@@ -112,9 +112,9 @@ def _laxest_bar(trials: Sequence[Trial], tolerance: float, of: Bounded) -> float
     return laxest
 
 
-def _shortfall(trials: Sequence[Trial], tolerance: float, of: Bounded, load: Load) -> Shortfall:
+def _shortfall(tallies: Sequence[Tally], tolerance: float, of: Bounded, load: Load) -> Shortfall:
     def is_enough(times: float) -> bool:
-        grown = [Trial(bar, round(faults * times), round(total * times)) for bar, faults, total in trials]
+        grown = [Tally(bar, round(faults * times), round(total * times)) for bar, faults, total in tallies]
         return _laxest_bar(grown, tolerance, of) is not None
 
     growths = (1 + tenths / 10 for tenths in range(1, 10 * MOST_GROWTH))
@@ -124,7 +124,7 @@ def _shortfall(trials: Sequence[Trial], tolerance: float, of: Bounded, load: Loa
     counted = load.answers if of == "served" else load.hallucinated
     if growth is None and counted < fewest:
         growth = fewest / max(counted, 1)
-    shown = (step / 100 for step in range(1, 100) if _laxest_bar(trials, step / 100, of) is not None)
+    shown = (step / 100 for step in range(1, 100) if _laxest_bar(tallies, step / 100, of) is not None)
     return Shortfall(ceil(growth * load.answers) if growth else None, next(shown, None))
 
 

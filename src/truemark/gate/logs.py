@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from truemark.errors import InputError, Problem
 from truemark.gate.analysis import Analysis
+from truemark.gate.gate import Gate
 from truemark.gate.second_opinion import Hearing
 from truemark.gate.settings import GateSettings
 from truemark.gate.verdict import Verdict
@@ -84,17 +85,25 @@ def _check_columns(chunk: Chunk, notify: Callable[[str], object]) -> bool:
     return True
 
 
-def hear_rows(settings: GateSettings, rows: Iterable[Row]) -> list[Hearing | str]:
-    """For each row its hearing, or what is wrong with it. Second opinions are asked for all rows at once."""
+def hear_rows(settings: GateSettings, rows: Iterable[Row]) -> Iterator[Hearing | str]:
+    """For each row its hearing, or what is wrong with it.
+
+    Analyses are large, so they are held together only where a second opinion can batch them.
+    """
     gate = settings.build()
-    first: list[Hearing | str] = []
-    for row in rows:
-        try:
-            first.append(gate.hear(_analysis(with_usual_names(row.cells))))
-        except InputError as error:
-            first.append(str(error))
-    final = iter(gate.reconsider([each for each in first if isinstance(each, Hearing)]))
-    return [next(final) if isinstance(each, Hearing) else each for each in first]
+    first = (_first_hearing(gate, row) for row in rows)
+    if not gate.second_opinions:
+        return first
+    held = list(first)
+    final = iter(gate.reconsider([each for each in held if isinstance(each, Hearing)]))
+    return (next(final) if isinstance(each, Hearing) else each for each in held)
+
+
+def _first_hearing(gate: Gate, row: Row) -> Hearing | str:
+    try:
+        return gate.hear(_analysis(with_usual_names(row.cells)))
+    except InputError as error:
+        return str(error)
 
 
 def _analysis(cells: Columns) -> Analysis:
@@ -107,7 +116,7 @@ def _analysis(cells: Columns) -> Analysis:
 def score_chunk(settings: GateSettings, chunk: Chunk) -> Iterator[ScoredRow | BadRow]:
     """One result for each row of the chunk, in order."""
     rows = list(chunk.rows())
-    hearings = iter(hear_rows(settings, (row for row in rows if isinstance(row, Row))))
+    hearings = hear_rows(settings, (row for row in rows if isinstance(row, Row)))
     for row in rows:
         if isinstance(row, Problem):
             yield BadRow(row)

@@ -90,8 +90,8 @@ def _measurements(fast: Measurements, findings: Findings) -> Measurements:
         scores["relevance"] = float(findings.on_topic)
     if all(opinion.value for opinion in findings.claims):
         flags -= {"wrong_number"}
-    if findings.on_topic or "other_language" in fast.flags:
-        scores.pop("context_quality", None)
+        if findings.on_topic:  # the context has just been seen to answer the query
+            scores["context_quality"] = 1.0
     claims = [_judged(*each) for each in zip(fast.claims, findings.claims, strict=True)]
     return with_claims(replace(fast, scores=scores, flags=flags), claims)
 
