@@ -79,7 +79,7 @@ def test_an_unfinished_run_of_a_suite_that_has_changed_is_run_anew(store, server
 
 
 @pytest.mark.parametrize("fault", [refusal(404, "No such model"), chat("")], ids=["stopped", "max_errors"])
-def test_a_run_that_its_target_broke_is_made_anew_and_leaves_no_zeros(store, server, fault):
+def test_once_a_broken_pipeline_is_mended_its_week_counts_and_has_no_zeros(store, server, fault):
     translation_suite({"pairs": "all"}, targets=[server.target()], concurrency=1, max_errors=0.5)
     server.script = fault
     assert "broken" in weekly(store, by="mode").cause

@@ -17,7 +17,6 @@ from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
 from truemark.runs.translation import faults_on_our_side
 from truemark.store import Run, Store
-from truemark.store.plans import OUR_FAULTS
 from truemark.suite import Suite, load_suite
 
 # A second job waits for the first, and then finds the week done.
@@ -63,12 +62,12 @@ def run_weekly(
 
 
 def _to_resume(store: Store, suite: Suite, this_week: list[Run]) -> Run | None:
-    """The latest full run, if it is only unfinished. One that a target broke is not built on."""
+    """The latest full run, unless too many of its calls failed for good, which no resume mends."""
     run = next((run for run in this_week if not run.is_preview), None)
-    if run is None or changes(run, plan_of(suite)) or set(run.stopped.values()) - set(OUR_FAULTS):
+    if run is None or changes(run, plan_of(suite)):
         return None
-    unscored = summarize(store, run).unscored
-    return run if all(t.status == "incomplete" or faults_on_our_side(t) for t in unscored) else None
+    broken = (target for target in summarize(store, run).targets if target.status == "broken")
+    return run if all(target.name in run.stopped or faults_on_our_side(target) for target in broken) else None
 
 
 def _suite(board: Board, path: Path) -> Suite:

@@ -170,9 +170,9 @@ def verify(location: Path, folder: Path | None, as_json: bool) -> None:
 def weekly(location: Path, out: Path | None, as_json: bool) -> None:
     """Run the suite once a week; then seal, build and prune.
 
-    Nothing is run if this week has a counted run. An unfinished run is resumed, and a broken one is made
-    anew. It is safe to run twice, or twice at once. If the week still has no counted run, the site shows a
-    gap and the exit code is 3.
+    Nothing is run if this week has a counted run. An unfinished run is resumed, and one over max_errors is
+    made anew. It is safe to run twice, or twice at once. If the week still has no counted run, the site shows
+    a gap and the exit code is 3.
 
     \b
     Example:
