@@ -16,7 +16,7 @@ from scipy import stats as scipy
 from truemark import stats
 from truemark.stats.distributions import student_t
 
-SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "coverage.py"))
+SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "measure_coverage.py"))
 
 
 def test_a_perfect_score_is_not_certain():

@@ -1,6 +1,6 @@
 """How often each 95% interval holds the true value, in seeded simulations.
 
-Usage: python benchmarks/coverage.py [SAMPLES]
+Usage: python scripts/measure_coverage.py [SAMPLES]
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""How often the `language` check is right: python benchmarks/language_accuracy.py DATA_FOLDER
+"""How often the `language` check is right: python scripts/measure_language.py DATA_FOLDER
 
 The folder holds sentences.jsonl, with `language` and `text` on each line.
 """
