@@ -23,7 +23,7 @@ _CITATION = re.compile(
     r"|\b(?i:passage|source|document|doc)s? #?\d\d?(?::\d\d?)?\b(?:(?:,|,? and| &) \d\d?\b)*"
     r"|\b(?:in|within) \d+ words\b|\b\d+-word\b|(?<=\bout of )(?:5|10)\b"
 )
-_MAY_CITE = re.compile(r"[\d(]")
+_MAY_CITE = re.compile(r"\[|【|(?:age|rce|oc|ent|of)s?:? [#\d]|rce: |word")  # a quick test before `_CITATION`
 _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
 _TABLE_RULE = re.compile(r"\s*\|? ?:?---")
 _TURN = re.compile(r"[;；—]")

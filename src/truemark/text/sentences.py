@@ -29,7 +29,7 @@ _SENTENCE_END = re.compile(
     )\s*""",
     re.VERBOSE | re.MULTILINE,
 )
-_CLAUSE_END = re.compile(r"[,;:](?=\s)|[，；：、—()]|\s[-–]\s")
+_CLAUSE_END = re.compile(r"[,;:，；：、—()–-](?:(?<=[,;:])(?=\s)|(?<=[，；：、—()])|(?<=\s[-–])\s)")
 
 
 def sentence_spans(text: str) -> list[Span]:
