@@ -38,6 +38,7 @@ def own_folder(tmp_path, monkeypatch, request):
             "HF_"
         ):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("TRUEMARK_DEBUG", "1")
     monkeypatch.delenv("TRUEMARK_STORE", raising=False)
     if request.config.getoption("--postgres"):
         monkeypatch.setenv("TRUEMARK_STORE", request.getfixturevalue("postgres_server").new_database())

@@ -10,6 +10,7 @@ from support.model_server import ModelServer, refusal
 
 from truemark import run
 from truemark.cli import main
+from truemark.store import Store
 
 
 def all_commands(group):
@@ -101,3 +102,11 @@ def test_the_process_exits_though_a_function_is_stuck_in_its_own_thread_pool():
     )
     result = truemark("run", write_suite(cases=["hi"], targets=["python:bot.py:answer"], timeout=1), "--json")
     assert (result.code, result.target["error_kinds"]) == (3, {"timeout": 1})
+
+
+def test_an_unforeseen_fault_never_reads_as_a_low_score():
+    run(write_suite(cases=["ok"], targets=["column:input"]))
+    with Store() as store, store.database.write() as connection:
+        connection.exec_driver_sql("UPDATE runs SET plan = '{}'")
+    result = truemark("show", env={"TRUEMARK_DEBUG": ""})
+    assert (result.code, "a fault of its own" in result.err) == (3, True)

@@ -7,6 +7,7 @@ import pkgutil
 import signal
 import sys
 import threading
+import traceback
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -51,12 +52,22 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             _fail(str(error), BAD_INPUT)
-        except BrokenPipeError:
-            raise  # click ends quietly, as `| head` expects
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise  # click's to handle; it ends quietly on a closed pipe, as `| head` expects
         except (NotMeasured, OSError) as error:
             _fail(str(error), NOT_MEASURED)
         except KeyboardInterrupt:
             _fail("Interrupted.", NOT_MEASURED)
+        except Exception as error:
+            # Python's own exit code, 1, would say that quality fell short.
+            details = (
+                traceback.format_exc()
+                if os.environ.get("TRUEMARK_DEBUG")
+                else "TRUEMARK_DEBUG=1 shows where."
+            )
+            _fail(
+                f"truemark met a fault of its own ({type(error).__name__}: {error}).\n{details}", NOT_MEASURED
+            )
 
 
 def _ensure_exit(code: int) -> None:

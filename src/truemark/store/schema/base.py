@@ -23,13 +23,13 @@ class Json(TypeDecorator[Any]):
 
 
 class Prose(TypeDecorator[str]):
-    """Text from users and models. PostgreSQL cannot hold NUL, so both databases keep its picture."""
+    """Text from users and models. Neither database holds a lone surrogate, and PostgreSQL no NUL."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.replace("\0", "\N{SYMBOL FOR NULL}")
+        return value and value.replace("\0", "\N{SYMBOL FOR NULL}").encode(errors="replace").decode()
 
 
 class Moment(TypeDecorator[datetime]):
