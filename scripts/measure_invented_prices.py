@@ -1,6 +1,7 @@
 """How often `numbers_from` lets an invented price through, and how often it fails an honest reply.
 
-Catalogues and replies are generated from templates, with a fixed seed: python scripts/measure_invented_prices.py
+Catalogues and replies are generated from templates, with a fixed seed.
+Usage: python scripts/measure_invented_prices.py
 """
 
 import random

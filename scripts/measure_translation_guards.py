@@ -1,4 +1,6 @@
-"""How often the translation check's guards are right: python scripts/measure_translation_guards.py DATA_FOLDER
+"""How often the translation check's guards are right.
+
+Usage: python scripts/measure_translation_guards.py DATA_FOLDER
 
 The folder holds parallel.jsonl, with each segment's text under its language codes, and ratings_mqm.jsonl.gz,
 with machine translations as `pair`, `source`, `reference` and `hypothesis`.
