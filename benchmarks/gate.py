@@ -13,12 +13,9 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median, quantiles
 
-import regex
-
 from truemark import Gate
 
-# `re` is the quicker engine, and cuts Hindi words apart; `regex` does not.
-FIND_WORDS = {"re": re.compile(r"\w+").findall, "regex": regex.compile(r"\w+").findall}
+WORD = re.compile(r"\w+")
 FIRST_VERDICT = """
 import time
 start = time.perf_counter()
@@ -28,9 +25,9 @@ print(time.perf_counter() - start, open("/proc/self/status").read().split("VmHWM
 """
 
 
-def word_overlap(engine: str, context: str, response: str) -> float:
-    known = set(FIND_WORDS[engine](context.lower()))
-    used = FIND_WORDS[engine](response.lower())
+def word_overlap(context: str, response: str) -> float:
+    known = set(WORD.findall(context.lower()))
+    used = WORD.findall(response.lower())
     return sum(word in known for word in used) / max(len(used), 1)
 
 
@@ -51,20 +48,14 @@ def rows_with_new_contexts(folder: Path) -> list[dict[str, str]]:
 
 
 def typical_rows(gate: Gate, rows: list[dict[str, str]]) -> None:
-    gated = []
-    plain: dict[str, list[float]] = {engine: [] for engine in FIND_WORDS}
+    plain, gated = [], []
     for row in rows:
-        for engine, taken in plain.items():
-            taken.append(
-                milliseconds(word_overlap, engine=engine, context=row["context"], response=row["response"])
-            )
+        plain.append(milliseconds(word_overlap, context=row["context"], response=row["response"]))
         gated.append(milliseconds(gate.check, **row))
     print(
         f"{len(rows)} RAGTruth rows: median {median(gated):.2f} ms, p90 {quantiles(gated, n=10)[-1]:.2f} ms"
     )
-    for engine, taken in plain.items():
-        ratio = median(gated) / median(taken)
-        print(f"word overlap with {engine}: median {median(taken):.3f} ms; the gate takes {ratio:.1f}x")
+    print(f"word overlap: median {median(plain):.3f} ms; the gate takes {median(gated) / median(plain):.1f}x")
 
 
 def long_contexts(gate: Gate, rows: list[dict[str, str]]) -> None:

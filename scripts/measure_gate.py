@@ -12,6 +12,7 @@ from truemark.gate import Gate, Verdict
 
 FITTED = ("ragtruth", "summedits", "refchecker", "mtrag", "expertqa", "q2", "begin")
 UNSEEN = ("vihallu", "wice", "lfqa", "qags")
+F1_BAR = 0.6  # the best on the train rows
 
 Judged = list[tuple[Row, Verdict]]
 
@@ -41,8 +42,8 @@ def print_attribution(judged: Judged) -> None:
 
 def print_decisions(judged: Judged) -> None:
     bad = [row["hallucinated"] for row, _ in judged]
-    at_half = f1_score(bad, [verdict.scores["attribution"] < 0.5 for _, verdict in judged])
-    print(f"\nRAGTruth F1 with attribution below 0.5 as a hallucination: {at_half:.3f}")
+    f1 = f1_score(bad, [verdict.scores["attribution"] < F1_BAR for _, verdict in judged])
+    print(f"\nRAGTruth F1 with attribution below {F1_BAR} as a hallucination: {f1:.3f}")
     for label, hallucinated in (("hallucinated", True), ("good", False)):
         decisions = [verdict.decision for row, verdict in judged if row["hallucinated"] == hallucinated]
         shares = (

@@ -9,6 +9,9 @@ from truemark.gate.analysis import Analysis
 from truemark.gate.topic import coverage, relevance
 from truemark.gate.verdict import SCORE_PLACES, Claim
 
+# Of two responses with the same words, the one drawn from a context on the topic is likelier to be on it.
+CONTEXT_SHARE = 0.05
+
 
 class Scorer(Protocol):
     """Measures one thing. Policies refer to the score by `name`."""
@@ -55,7 +58,7 @@ class Relevance:
     name = "relevance"
 
     def score(self, analysis: Analysis) -> float:
-        return relevance(analysis)
+        return (1 - CONTEXT_SHARE) * relevance(analysis) + CONTEXT_SHARE * coverage(analysis)
 
 
 class ContextQuality:

@@ -39,7 +39,7 @@ def coverage(analysis: Analysis) -> float:
         return 1.0
     credit = _credits(topic.keys() - index.context.vocabulary, index.context.vocabulary, index)
     anywhere = fsum(credit.get(word, 1) for word in topic)
-    return (0.6 * anywhere + 0.4 * max(index.overlaps(set(topic)))) / len(topic)
+    return (0.6 * anywhere + 0.4 * max(index.overlaps(set(topic)), default=0)) / len(topic)
 
 
 def _topic(analysis: Analysis) -> dict[str, float]:
