@@ -358,3 +358,8 @@ def test_a_catalogue_with_no_rows_is_refused(tmp_path):
 
 def test_a_reply_past_the_limit_is_ungraded(check):
     assert grade(check, "It is 5 UAH. " * 501).passed is None
+
+
+def test_a_source_may_hold_the_same_number_with_and_without_a_unit():
+    source = "Kettle: 500 UAH.\nSamsung: 3 kg.\nSamsung: 3"
+    assert NumbersFrom(value=source).grade(Case("a", Columns()), "The kettle is 500 UAH.", None).passed

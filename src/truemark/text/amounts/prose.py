@@ -48,7 +48,7 @@ def _source_from_sentences(text: str) -> Source:
     for sentence in sentences(text):
         numbers = [number for number in find_numbers(sentence) if number.kind in ("amount", "name")]
         prices = prices_among(numbers, sentence)
-        others += set(numbers).difference(prices)
+        others += sorted(set(numbers).difference(prices))
         if not prices:
             topic = _heading(sentence) or topic
         term = None
@@ -71,7 +71,7 @@ def _source_from_sentences(text: str) -> Source:
             product.has_plan |= bool(
                 cues.RECURRING.search(sentence, max(price.start - 20, 0), price.end + 20)
             )
-    return Source(products.values(), terms, sorted(others))
+    return Source(products.values(), terms, others)
 
 
 def _labels(prices: Sequence[Number], sentence: str) -> list[str]:
