@@ -77,3 +77,16 @@ def test_no_changed_number_or_invention_is_ever_accepted():
         if case.kind in ("number", "invention")
     ]
     assert "ACCEPT" not in [decision for _, _, decision in misjudged(cases, lambda case: case.context)]
+
+
+@pytest.mark.parametrize(
+    ("query", "response"),
+    [
+        ("How much is the fridge?", "Sure! Here it is:"),
+        ("Is the fridge in stock?", "The fridge is out of stock."),
+        ("How long is the warranty?", "The Volta X2 kettle has a 2-month warranty."),
+    ],
+)
+def test_words_and_digits_that_match_by_chance_are_not_accepted(query, response):
+    context = "The Volta X2 kettle has a 12-month warranty. The fridge costs 900 UAH and is in stock."
+    assert GATE.check(query=query, context=context, response=response).decision != "ACCEPT"

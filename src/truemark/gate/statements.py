@@ -167,8 +167,9 @@ def _outright_answer(
     opening = _OUTRIGHT.match(response)
     if not opening or any(statement.numbers or len(statement.content) > 1 for statement in statements):
         return None
-    word = stem(opening[1])
-    if (word not in wording.yes and word not in wording.no) or wording.empty.issuperset(stems(query)):
+    word, asked = stem(opening[1]), stems(query)
+    is_closed = not wording.empty.issuperset(asked) and asked[0] not in wording.open_ended
+    if not is_closed or (word not in wording.yes and word not in wording.no):
         return None
     answer = Statement((opening.start(1), len(response.rstrip())), query[-LONGEST_QUESTION:], wording)
     answer.denies = word in wording.no

@@ -31,6 +31,7 @@ class Wording:
     reckoning: frozenset[str]
     denying: frozenset[str]
     free: frozenset[str]
+    open_ended: frozenset[str]
     supposing: frozenset[str]
     yes: frozenset[str]
     no: frozenset[str]

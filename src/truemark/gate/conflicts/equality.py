@@ -27,6 +27,8 @@ def equal(claimed: Number, stated: Number) -> bool:
         return _same_time(claimed, stated)
     if claimed.kind in _LABELS:
         return set(claimed.values).issubset(stated.values) or _digits(claimed) == _digits(stated)
+    if claimed.unit and not stated.unit and stated.kind in ("name", "phone", "link"):
+        return False  # the 2 of "X2" is not 2 months
     if claimed.unit == stated.unit or claimed.unit in _LOOSE_UNITS or stated.unit in _LOOSE_UNITS:
         return not set(claimed.values).isdisjoint(stated.values) or _is_bare_thousands(claimed, stated)
     converted = _conversions(claimed)

@@ -1,6 +1,7 @@
 """Find a statement that says the reverse of its evidence, by a negation or by an opposite word."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from truemark.gate.alignment import Alignment
@@ -72,11 +73,19 @@ def _matches(own: set[str], stated: list[Stated]) -> Iterator[list[Stated]]:
     best = _sharing_most(own, stated)
     if not best or (len(own.intersection(best[0][1].stems)) < 2 < len(own)):
         return
-    yield best
+    yield from _by_shared_words(own, best)
     lines = {line for line, _ in best}
     rest = own.difference(*(clause.stems for _, clause in best))
     if others := _sharing_most(rest, [each for each in stated if each[0] in lines]):
         yield others
+
+
+def _by_shared_words(own: set[str], tied: list[Stated]) -> Iterable[list[Stated]]:
+    """Clauses that tie on different words speak of different things, and are compared apart."""
+    groups = defaultdict(list)
+    for each in tied:
+        groups[frozenset(own.intersection(each[1].stems))].append(each)
+    return groups.values() if len({line for line, _ in tied}) == 1 else [tied]
 
 
 def _sharing_most(words: set[str], stated: list[Stated]) -> list[Stated]:
