@@ -1,9 +1,11 @@
 import asyncio
 import json
+import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -42,6 +44,23 @@ def test_a_batch_is_answered_in_order_and_counted():
     assert counted["truemark_latency_seconds_bucket", "+Inf"] == 1
     assert counted["truemark_latency_seconds_sum",] > 0
     assert counted["truemark_refused_requests_total",] == 1
+
+
+def test_bodies_are_taken_as_clients_really_send_them():
+    verdict = Gate().check(**ANSWER).to_dict()
+    with service() as client:
+        assert client.post("/v1/gate", json.dumps(ANSWER).encode("utf-8-sig")).json == verdict
+        assert client.post("/v1/gate", ANSWER | {"answers": None}).json == verdict
+        assert client.post("/v1/gate/batch", [ANSWER]).json == {"verdicts": [verdict]}
+
+
+def test_a_caller_who_is_lost_is_shown_the_routes():
+    with service() as client:
+        assert "Start at /" in client.get("/docs").json["error"]
+        assert "takes POST" in client.get("/v1/gate").json["error"]
+        index = client.get("/").json
+        assert {"POST /v1/gate/batch", "GET /health", "GET /metrics"} < set(index["routes"])
+        assert "/v1/gate" in client.get(index["openapi"]).json["paths"]
 
 
 BAD_REQUESTS = {
@@ -147,21 +166,49 @@ def refuses_connections(client):
     return False
 
 
+def begun(client, length):
+    """A connection on which the service is waiting for a body."""
+    connection = client.connection()
+    connection.request("POST", "/v1/gate", headers={"Content-Length": length, "Expect": "100-continue"})
+    assert b" 100 " in connection.sock.recv(100)
+    return connection
+
+
+def as_in_a_script():
+    """A shell script's `&` has Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_stop_finishes_a_request_under_way_and_leaves_no_text_behind(workers):
     body = json.dumps(ANSWER).encode()
-    with command("serve", "--workers", workers) as (process, client):
-        connection = client.connection()
-        connection.request(
-            "POST", "/v1/gate", headers={"Content-Length": len(body), "Expect": "100-continue"}
-        )
-        assert b" 100 " in connection.sock.recv(100)
+    with command("serve", "--workers", workers, preexec_fn=as_in_a_script) as (process, client):
+        connection = begun(client, len(body))
         process.terminate()
         wait_until(lambda: refuses_connections(client))
         connection.send(body)
         assert json.load(connection.getresponse())["decision"] == "ACCEPT"
         assert (process.communicate(), process.returncode) == (("", ""), 0)
     assert list(Path().iterdir()) == []
+
+
+def test_a_stop_answers_a_request_that_was_sent_but_not_yet_read():
+    with command("serve") as (process, client):
+        assert client.get("/health").status == 200
+        connection = client.connection()
+        process.send_signal(signal.SIGSTOP)
+        connection.request("POST", "/v1/gate", json.dumps(ANSWER))
+        process.terminate()
+        process.send_signal(signal.SIGCONT)
+        assert json.load(connection.getresponse())["decision"] == "ACCEPT"
+
+
+def test_a_second_ctrl_c_does_not_wait():
+    with command("serve") as (process, client), closing(begun(client, 100)):
+        process.send_signal(signal.SIGINT)
+        wait_until(lambda: refuses_connections(client))
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
 
 
 def test_metrics_sum_over_workers_and_outlive_one():

@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,20 +19,24 @@ from truemark.web.access import SAFE_HEADERS, Access
 MOST_BODY_BYTES = 8 * 1024 * 1024
 SECONDS_TO_SEND_A_BODY = 60
 SECONDS_TO_FINISH = 60
+SECONDS_TO_READ_WHAT_CAME = 0.1
+# While a thread computes, a request waits this long for the interpreter, many times over. Python's is 5 ms.
+SECONDS_BETWEEN_THREADS = 0.0005
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 # Writes a refusal, given its status and cause, as the application's clients expect it.
 Explain = Callable[[int, str], web.Response]
 
+_MALFORMED_HTTP = (HttpProcessingError, web.RequestPayloadError)
+
+
+def _is_safe_to_log(record: logging.LogRecord) -> bool:
+    """The error for malformed HTTP quotes the bytes at fault, which may be a token or a user's text."""
+    return not (record.exc_info and isinstance(record.exc_info[1], _MALFORMED_HTTP))
+
+
 log = logging.getLogger("truemark.web")
-# The error for malformed HTTP quotes the bytes at fault, which may be a token or a user's text.
-log.addFilter(
-    lambda record: (
-        not (
-            record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError)
-        )
-    )
-)
+log.addFilter(_is_safe_to_log)
 
 
 class _Door:
@@ -60,6 +65,7 @@ class _Door:
     async def close(self) -> None:
         # aiohttp's own shutdown stops reading, which would strand a request whose body is still arriving.
         self._closing = True
+        await asyncio.sleep(SECONDS_TO_READ_WHAT_CAME)
         if self._inside:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._emptied.wait(), SECONDS_TO_FINISH)
@@ -67,6 +73,7 @@ class _Door:
     async def _respond(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             self._access.admit(request)
+            _check_route(request)
             if request.body_exists:
                 await _receive_body(request)
             return await handler(request)
@@ -92,6 +99,15 @@ def application(access: Access, explain: Explain) -> web.Application:
     app[_DOOR] = door
     app.on_response_prepare.append(_add_safe_headers)
     return app
+
+
+def fixed(body: bytes, content_type: str) -> Handler:
+    """A route that always gives this UTF-8 text."""
+
+    async def handle(_request: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=content_type, charset="utf-8")
+
+    return handle
 
 
 def listen(access: Access) -> socket.socket:
@@ -127,16 +143,34 @@ async def host(app: web.Application, listener: socket.socket, stop: asyncio.Even
 async def host_until_stopped(
     app: web.Application, listener: socket.socket, announce: Callable[[str], None] | None = None
 ) -> None:
-    """Serve until Ctrl-C or SIGTERM. A worker also stops when its parent is gone."""
+    """Serve, as the whole process, until Ctrl-C or SIGTERM. A worker also stops when its parent is gone."""
+    sys.setswitchinterval(SECONDS_BETWEEN_THREADS)
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def on_signal() -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # another Ctrl-C ends it at once
+
     with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
         for number in STOP_SIGNALS:
-            loop.add_signal_handler(number, stop.set)
+            loop.add_signal_handler(number, on_signal)
         if parent := multiprocessing.parent_process():
             loop.add_reader(parent.sentinel, stop.set)
     if announce:
         announce(url_of(listener))
     await host(app, listener, stop)
+
+
+def _check_route(request: web.Request) -> None:
+    """The router's own refusals say no more than their status."""
+    if error := request.match_info.http_exception:
+        if isinstance(error, web.HTTPMethodNotAllowed):
+            error.text = (
+                f"This address takes {' or '.join(sorted(error.allowed_methods))}, not {error.method}."
+            )
+        else:
+            error.text = "There is nothing at this address. Start at /."
+        raise error
 
 
 async def _receive_body(request: web.Request) -> None:
@@ -150,7 +184,7 @@ async def _receive_body(request: web.Request) -> None:
         raise web.HTTPRequestTimeout(
             text=f"The body took over {SECONDS_TO_SEND_A_BODY} s to arrive."
         ) from None
-    except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
+    except (*_MALFORMED_HTTP, ConnectionError):
         raise web.HTTPBadRequest(
             text="The body is cut short, or is not encoded as its headers say."
         ) from None

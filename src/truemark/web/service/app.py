@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from truemark.errors import InputError, NotMeasured
 from truemark.gate import Analysis, Gate, Hearing, Verdict
 from truemark.web.access import HEALTH_PATH, Access
-from truemark.web.hosting import application, log
+from truemark.web.hosting import application, fixed, log
 from truemark.web.service import openapi
 from truemark.web.service.bodies import Answer, Batch, Health, Refusal, Verdicts, parse
 from truemark.web.service.metrics import Metrics
@@ -27,13 +27,14 @@ def service_app(gate: Gate, access: Access, metrics: Metrics, *, record: bool = 
         return _json(Refusal(cause), status)
 
     recorder = _Recorder(metrics) if record else None
-    routes = _Routes(gate, metrics, recorder, openapi.document(needs_token=bool(access.token)))
+    judging = _Judging(gate, metrics, recorder)
+    document = openapi.document(needs_token=bool(access.token))
     app = application(access, explain)
-    app.router.add_post("/v1/gate", routes.one)
-    app.router.add_post("/v1/gate/batch", routes.batch)
-    app.router.add_get(HEALTH_PATH, routes.health)
-    app.router.add_get("/metrics", routes.metrics)
-    app.router.add_get("/openapi.json", routes.openapi)
+    app.router.add_post("/v1/gate", judging.one)
+    app.router.add_post("/v1/gate/batch", judging.batch)
+    app.router.add_get("/metrics", judging.metrics)
+    for path, data in (("/", openapi.index(document)), (openapi.PATH, document), (HEALTH_PATH, Health("ok"))):
+        app.router.add_get(path, fixed(orjson.dumps(data), "application/json"))
     if recorder:
         app.cleanup_ctx.append(recorder.lifetime)
     return app
@@ -63,12 +64,11 @@ class _Recorder:
             log.error("Verdicts were not recorded. %s", error)
 
 
-class _Routes:
-    def __init__(self, gate: Gate, metrics: Metrics, recorder: _Recorder | None, document: object) -> None:
+class _Judging:
+    def __init__(self, gate: Gate, metrics: Metrics, recorder: _Recorder | None) -> None:
         self._gate = gate
         self._metrics = metrics
         self._recorder = recorder
-        self._document = document
 
     async def one(self, request: web.Request) -> web.Response:
         (verdict,) = await self._judge([parse(await request.read(), Answer)])
@@ -77,14 +77,8 @@ class _Routes:
     async def batch(self, request: web.Request) -> web.Response:
         return _json(Verdicts(await self._judge(parse(await request.read(), Batch).items)))
 
-    async def health(self, _request: web.Request) -> web.Response:
-        return _json(Health("ok"))
-
     async def metrics(self, _request: web.Request) -> web.Response:
         return web.Response(body=self._metrics.text(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
-
-    async def openapi(self, _request: web.Request) -> web.Response:
-        return _json(self._document)
 
     async def _judge(self, answers: Sequence[Answer]) -> list[Verdict]:
         started = time.perf_counter()
@@ -108,7 +102,7 @@ class _Routes:
         return hearings
 
     def _hear(self, answer: Answer) -> Hearing:
-        return self._gate.hear(Analysis(answer.query, answer.context, answer.response, answer.answers))
+        return self._gate.hear(Analysis(answer.query, answer.context, answer.response, answer.answers or ()))
 
 
 def _json(data: object, status: int = 200) -> web.Response:

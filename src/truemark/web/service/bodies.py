@@ -1,10 +1,11 @@
 """What is sent to the service and what comes back. The OpenAPI document is made from these."""
 
+from codecs import BOM_UTF8
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from truemark.errors import InputError
 from truemark.gate import Verdict
@@ -33,11 +34,8 @@ class Answer(BaseModel):
     query: str | None = Field(None, description="The user's question.")
     context: Any = Field(None, description="Text, a list of passages or any JSON data.")
     response: str | None = Field(description="The model's answer. Null counts as empty.")
-    answers: list[str] = Field(
-        [],
-        max_length=MOST_ANSWERS,
-        fail_fast=True,
-        description="Other answers to the same question; they add `consistency`.",
+    answers: Annotated[list[str], Field(max_length=MOST_ANSWERS, fail_fast=True)] | None = Field(
+        None, description="Other answers to the same question; they add `consistency`."
     )
 
     def size(self) -> int:
@@ -50,6 +48,11 @@ class Answer(BaseModel):
 
 class Batch(BaseModel):
     items: list[Answer] = Field(max_length=MOST_IN_A_BATCH, fail_fast=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_a_bare_list(cls, data: object) -> object:
+        return {"items": data} if isinstance(data, list) else data
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Health:
 
 def parse(body: bytes, form: type[Body]) -> Body:
     try:
-        return form.model_validate(orjson.loads(body))
+        return form.model_validate(orjson.loads(body.removeprefix(BOM_UTF8)))
     except orjson.JSONDecodeError as error:
         raise InputError(f"The body is not valid JSON: {error}.") from None
     except ValidationError as error:

@@ -10,6 +10,8 @@ from truemark.web.access import HEALTH_PATH
 from truemark.web.hosting import MOST_BODY_BYTES
 from truemark.web.service.bodies import Answer, Batch, Health, Refusal, Verdicts
 
+PATH = "/openapi.json"
+
 _AT_THE_DOOR = {
     "401": "The token is missing or wrong.",
     "403": "The Host header is foreign, or a page of another site sent the request.",
@@ -27,6 +29,8 @@ def document(*, needs_token: bool) -> dict[str, Any]:
         [(form, "validation", TypeAdapter(form)) for form in forms],
         ref_template="#/components/schemas/{model}",
     )
+    items = schemas["$defs"]["Batch"]["properties"]["items"]
+    schemas["$defs"]["Batch"] = {"anyOf": [schemas["$defs"]["Batch"], items]}
     health = _operation("health", "Tell whether the service is up", _json(Health))
     text = {"text/plain": {"schema": {"type": "string"}}}
     return {
@@ -34,7 +38,9 @@ def document(*, needs_token: bool) -> dict[str, Any]:
         "info": {"title": "truemark gate", "version": version("truemark")},
         "paths": {
             "/v1/gate": {"post": _operation("gate", "Judge a response", _json(Verdict), Answer)},
-            "/v1/gate/batch": {"post": _operation("gateBatch", "Judge several", _json(Verdicts), Batch)},
+            "/v1/gate/batch": {
+                "post": _operation("gateBatch", "Judge several responses", _json(Verdicts), Batch)
+            },
             HEALTH_PATH: {"get": health | {"security": []}},
             "/metrics": {"get": _operation("metrics", "Prometheus metrics, summed over all workers", text)},
         },
@@ -44,6 +50,16 @@ def document(*, needs_token: bool) -> dict[str, Any]:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def index(described: dict[str, Any]) -> dict[str, Any]:
+    """What `/` shows of the document."""
+    routes = {
+        f"{method.upper()} {path}": operation["summary"]
+        for path, operations in described["paths"].items()
+        for method, operation in operations.items()
+    }
+    return described["info"] | {"routes": routes, "openapi": PATH}
 
 
 def _operation(name: str, summary: str, result: dict[str, Any], body: type | None = None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import signal
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from aiohttp import web
 from truemark.errors import NotMeasured
 from truemark.gate import Gate
 from truemark.web.access import Access
-from truemark.web.hosting import host_until_stopped, listen, log, url_of
+from truemark.web.hosting import STOP_SIGNALS, host_until_stopped, listen, log, url_of
 from truemark.web.service.app import service_app
 from truemark.web.service.metrics import Metrics
 
@@ -51,6 +52,9 @@ class Service:
             worker.start()
             return worker
 
+        # A shell script's `&` has Ctrl-C ignored, so this cannot be left to the defaults.
+        for stop_signal in STOP_SIGNALS:
+            signal.signal(stop_signal, signal.default_int_handler)
         workers = [start(number) for number in range(self.workers)]
         try:
             announce(url_of(listener))
