@@ -62,6 +62,7 @@ def run(store):
         (Filter(q="_"), "priced"),
         (Filter(q="QUOTA"), "down"),
         (Filter(q="waiting"), "waiting"),
+        (Filter(q="Input"), ""),
         (Filter(q="київ", target="b"), ""),
     ],
 )

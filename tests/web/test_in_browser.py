@@ -109,9 +109,25 @@ def test_claims_are_marked_beside_their_evidence_and_a_voice_case_plays(page, st
     case = planned("q", context=INVENTED["context"], audio=Path("said.wav").absolute())
     stored_run(store, [case], [Trial("q", "a", 0, Reply(INVENTED["response"]), {"tone": grade})])
     page.goto("/runs/one/read")
-    expect(page.locator(".marked-reply mark.bad")).to_have_text("1The kettle has a warranty of 36 months.")
+    expect(page.locator(".reply mark.bad")).to_have_text("1The kettle has a warranty of 36 months.")
     expect(page.locator(".marked-context mark")).to_have_text("1The kettle has a warranty of 24 months.")
     expect(page.locator("audio")).to_have_js_property("duration", 1)
+
+
+def test_a_long_context_opens_at_the_evidence(page):
+    answer = INVENTED | {"context": "The shop is open.\n" * 300 + INVENTED["context"]}
+    with ReviewQueue() as hand_over:
+        hand_over(*answer.values(), Gate().check(**answer))
+    page.goto("/queue/1")
+    for shown in (".reply mark", ".marked-context mark"):
+        expect(page.locator(shown)).to_be_in_viewport()
+
+
+def test_on_a_phone_a_score_keeps_its_counts_in_sight(page, store):
+    stored_run(store, [planned("q1"), planned("q2")], [trial("q1", "passed"), trial("q2", "failed")])
+    page.set_viewport_size(NARROW)
+    page.goto("/runs/one")
+    expect(page.locator(".leaderboard").get_by_role("link")).to_be_in_viewport(ratio=1)
 
 
 def test_the_queue_is_labelled_by_keyboard_and_exported(page):

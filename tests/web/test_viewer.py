@@ -24,11 +24,13 @@ def test_a_run_in_which_most_calls_failed_shows_no_score(store):
     run = stored_run(store, cases, [trial(f"q{n}", "passed" if n < 5 else "error") for n in range(52)])
     with viewer(store) as client:
         pages = [client.get("/").text, client.get("/runs/one").text, run_page(store, run)]
+        passed_trial = client.get("/runs/one/trial?case=q0&on=a")
     for page in pages:
         assert '<span class="badge bad">broken</span>' in page
         assert "5 passed, 47 errors, of 52 asked" in page
         assert "1.000" not in page
     assert "The quota is spent." in pages[1]
+    assert "test broken" in passed_trial.words
 
 
 def test_ten_thousand_trials_and_a_huge_reply_make_small_pages(store):

@@ -41,7 +41,9 @@ class Browsing:
         self._database = database
         self._run = run
         is_sqlite = database.url.get_backend_name() == "sqlite"
-        self._wanted = Conditions(run, wanted or Filter(), like_ignores_case=is_sqlite)
+        wanted = wanted or Filter()
+        columns = self._column_names() if wanted.q else []
+        self._wanted = Conditions(run, wanted, columns, like_ignores_case=is_sqlite)
 
     def case_ids(self, skip: int, most: int) -> list[str]:
         query = select(cases.c.id).where(self._wanted.on_cases()).order_by(cases.c.position)
@@ -88,3 +90,8 @@ class Browsing:
                 query = query.where(ahead if forward else behind)
             row = connection.execute(query.limit(1)).first()
         return TrialKey(*row) if row else None
+
+    def _column_names(self) -> list[str]:
+        first = select(cases.c.cells).where(cases.c.run_id == self._run.id).order_by(cases.c.position)
+        with self._database.read() as connection:
+            return list(connection.scalar(first.limit(1)) or ())

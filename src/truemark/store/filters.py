@@ -1,6 +1,6 @@
 """Which of a run's cases and trials a reader wants to see, as SQL conditions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from truemark.store.trials import MARKS
 KINDS = ("failed", "error", "ungraded", "passed", "flaky", "differ")
 MOST_WORDS = 10
 LONGEST_SEARCH = 200
+MOST_NAMES_SKIPPED = 8  # each nests the query deeper, and SQLite's parser has a small stack
 _MARK_OF_STATE = {"passed": MARKS[True], "failed": MARKS[False], "ungraded": MARKS[None]}
 
 Condition = ColumnElement[bool]
@@ -39,11 +40,12 @@ class Filter:
 
 
 class Conditions:
-    def __init__(self, run: Run, wanted: Filter, *, like_ignores_case: bool) -> None:
+    def __init__(self, run: Run, wanted: Filter, columns: Iterable[str], *, like_ignores_case: bool) -> None:
         self._run = run
         self._wanted = wanted
         self._checks = [check.name for check in run.plan.checks]
         self._words = wanted.q.split()
+        self._columns = list(columns)
         self._like_ignores_case = like_ignores_case
         if problems := list(self._problems()):
             raise InputError(*problems)
@@ -111,7 +113,11 @@ class Conditions:
         )
 
     def _in_case(self, word: str) -> Condition:
-        return self._holds(cases.c.id, word) | self._holds(cases.c.cells, _as_json(word)[1:-1])
+        cells: ColumnElement[Any] = type_coerce(cases.c.cells, Prose)
+        # The cells are stored under their columns' names, by which a search would find every case.
+        for name in [name for name in self._columns if word.lower() in name.lower()][:MOST_NAMES_SKIPPED]:
+            cells = func.replace(cells, f"{_as_json(name)}:", "")
+        return self._holds(cases.c.id, word) | self._holds(cells, _as_json(word)[1:-1])
 
     def _in_reply(self, word: str) -> Condition:
         return self._holds(trials.c.reply, word) | self._holds(trials.c.error_message, word)

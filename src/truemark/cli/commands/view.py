@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @click.command()
 @listening_options(default_port=7350)
 def view(access: "Access") -> None:
-    """Read and label runs, and the gate's review queue, in a browser.
+    """Read and label runs and gate verdicts in a browser.
 
     \b
     Example:

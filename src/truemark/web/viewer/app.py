@@ -6,16 +6,17 @@ from importlib.resources import files
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from jinja2 import Environment
 
 from truemark.errors import InputError
 from truemark.report import comparison_wording
 from truemark.report.html import environment, stylesheet
 from truemark.store import Store
 from truemark.web.access import Access
-from truemark.web.hosting import application
+from truemark.web.hosting import application, fixed
 from truemark.web.viewer import compare_page, grid_page, label_pages, queue_pages, run_pages, trial_pages
 from truemark.web.viewer.figures import Figures
-from truemark.web.viewer.visit import LONGEST_NOTE, LONGEST_TEXT, ROWS_PER_PAGE, Visit, address
+from truemark.web.viewer.visit import LONGEST_NOTE, LONGEST_TEXT, Visit, address
 
 Page = Callable[[Visit], web.StreamResponse]
 
@@ -39,15 +40,7 @@ _ROUTES: list[tuple[str, str, Page]] = [
 
 
 def viewer_app(store: Store, access: Access) -> web.Application:
-    figures = Figures(store)
-    pages = environment(__package__)
-    pages.globals.update(
-        address=address,
-        comparison_wording=comparison_wording,
-        LONGEST_NOTE=LONGEST_NOTE,
-        LONGEST_TEXT=LONGEST_TEXT,
-        ROWS_PER_PAGE=ROWS_PER_PAGE,
-    )
+    figures, pages = Figures(store), _templates()
 
     def explain(status: int, cause: str) -> web.Response:
         html = pages.get_template("refusal.html").render(status=status, cause=cause)
@@ -64,9 +57,9 @@ def viewer_app(store: Store, access: Access) -> web.Application:
 
     app = application(access, explain)
     app.add_routes(web.route(method, path, handler(page)) for method, path, page in _ROUTES)
-    script = (files(__package__) / "viewer.js").read_text("utf-8")
-    app.router.add_get("/viewer.js", _fixed(script, "text/javascript"))
-    app.router.add_get("/viewer.css", _fixed(stylesheet(pages, "run.css", "viewer.css"), "text/css"))
+    script, styles = files(__package__) / "viewer.js", stylesheet(pages, "run.css", "viewer.css")
+    app.router.add_get("/viewer.js", fixed(script.read_bytes(), "text/javascript"))
+    app.router.add_get("/viewer.css", fixed(styles.encode(), "text/css"))
     app.on_cleanup.append(close)
     return app
 
@@ -78,8 +71,14 @@ async def _form(request: web.Request) -> dict[str, object]:
         raise InputError("The body is not a form in UTF-8.") from None
 
 
-def _fixed(text: str, content_type: str) -> Handler:
-    async def handle(_request: web.Request) -> web.Response:
-        return web.Response(text=text, content_type=content_type)
-
-    return handle
+def _templates() -> Environment:
+    pages = environment(__package__)
+    pages.globals.update(
+        address=address,
+        comparison_wording=comparison_wording,
+        LONGEST_NOTE=LONGEST_NOTE,
+        LONGEST_TEXT=LONGEST_TEXT,
+    )
+    for name in pages.list_templates(["html"]):
+        pages.get_template(name)  # compiling takes longer than any page, so no first visit waits for it
+    return pages

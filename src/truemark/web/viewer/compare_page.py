@@ -1,7 +1,6 @@
 """Two runs side by side."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple, get_args
 
 from aiohttp import web
@@ -13,7 +12,7 @@ from truemark.store import Run
 from truemark.store.browsing import Browsing, Glimpse
 from truemark.web.viewer.figures import Pairing
 from truemark.web.viewer.grid_page import cells_of
-from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit
+from truemark.web.viewer.visit import Visit
 
 
 class _Row(NamedTuple):
@@ -27,10 +26,9 @@ def comparison(visit: Visit) -> web.Response:
         raise InputError("Choose two runs to compare in the list of runs.")
     old, new = visit.run_named(visit.text("old")), visit.run_named(visit.text("new"))
     latest = visit.figures.pairing(old, new)
-    found = (
-        list(islice(_rows(latest.value), visit.skip, visit.skip + ROWS_PER_PAGE + 1)) if latest.value else []
-    )
-    rows = found[:ROWS_PER_PAGE]
+    if latest.value is None:
+        return visit.render("compare.html", old=old, new=new, comparison=None, live=True)
+    rows, more = visit.page_of(_rows(latest.value))
     case_ids = {row.case for row in rows}
 
     def cells(run: Run) -> dict[tuple[str, str], list[Glimpse]]:
@@ -40,12 +38,12 @@ def comparison(visit: Visit) -> web.Response:
         "compare.html",
         old=old,
         new=new,
-        comparison=latest.value and latest.value.comparison,
+        comparison=latest.value.comparison,
         rows=rows,
         cases={p.case.id: p.case for run in (old, new) for p in visit.store.runs.cases(run, case_ids)},
         old_cells=cells(old),
         new_cells=cells(new),
-        more=len(found) > ROWS_PER_PAGE,
+        more=more,
         live=not latest.is_current,
     )
 

@@ -6,15 +6,14 @@ from collections.abc import Iterable
 from aiohttp import web
 
 from truemark.store.browsing import Glimpse
-from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit
+from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit, first_page
 
 _WORST_FIRST = ("failed", "ungraded", "error", "passed")
 
 
 def grid(visit: Visit) -> web.Response:
     run, wanted = visit.run, visit.filter
-    found = visit.browsing.case_ids(visit.skip, ROWS_PER_PAGE + 1)
-    case_ids = found[:ROWS_PER_PAGE]
+    case_ids, more = first_page(visit.browsing.case_ids(visit.skip, ROWS_PER_PAGE + 1))
     summary = visit.figures.summary(run).value
     return visit.render(
         "grid.html",
@@ -23,7 +22,7 @@ def grid(visit: Visit) -> web.Response:
         cells=cells_of(visit.browsing.glimpses(case_ids), first=wanted.show),
         slices=sorted(summary.targets[0].slices) if summary else [],
         summary=summary,
-        more=len(found) > ROWS_PER_PAGE,
+        more=more,
         live=visit.store.runs.is_running(run),
     )
 

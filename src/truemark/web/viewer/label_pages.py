@@ -13,7 +13,7 @@ from truemark.records import Case, Trial
 from truemark.store import Label
 from truemark.store.browsing import TrialKey
 from truemark.web.viewer.trial_pages import key_of, trial_of
-from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit, download, redirect
+from truemark.web.viewer.visit import Visit, download, redirect
 
 _NOT_FOR_AN_EXAMPLE = ("id", "repeats", "reply", "messages")
 
@@ -28,12 +28,12 @@ def add_label(visit: Visit) -> web.Response:
 
 def labels(visit: Visit) -> web.Response:
     given = visit.store.labels.of(visit.run)
-    shown = given[visit.skip : visit.skip + ROWS_PER_PAGE]
+    shown, more = visit.page_of(given)
     return visit.render(
         "labels.html",
         counts=Counter(label.check for label in given),
         rows=[(label, _key(label), trial) for label, trial in _with_trials(visit, shown)],
-        more=len(given) > visit.skip + ROWS_PER_PAGE,
+        more=more,
     )
 
 

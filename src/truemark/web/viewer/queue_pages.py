@@ -5,21 +5,16 @@ from aiohttp import web
 
 from truemark.store.queue import Queue, QueueItem
 from truemark.web.viewer.claims import grounding
-from truemark.web.viewer.visit import LONGEST_TEXT, ROWS_PER_PAGE, Visit, download, redirect
+from truemark.web.viewer.visit import LONGEST_TEXT, ROWS_PER_PAGE, Visit, download, first_page, redirect
 
 _EXPORTED = ("query", "context", "response", "hallucinated", "note")
 
 
 def queue(visit: Visit) -> web.Response:
     stored, labelled = Queue(visit.store.database), bool(visit.text("labelled"))
-    found = list(stored.items(labelled=labelled, skip=visit.skip, most=ROWS_PER_PAGE + 1))
+    items, more = first_page(list(stored.items(labelled=labelled, skip=visit.skip, most=ROWS_PER_PAGE + 1)))
     return visit.render(
-        "queue.html",
-        items=found[:ROWS_PER_PAGE],
-        size=stored.size(),
-        labelled=labelled,
-        more=len(found) > ROWS_PER_PAGE,
-        live=True,
+        "queue.html", items=items, size=stored.size(), labelled=labelled, more=more, live=True
     )
 
 

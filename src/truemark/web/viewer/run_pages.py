@@ -2,11 +2,12 @@
 
 from aiohttp import web
 
-from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit
+from truemark.web.viewer.visit import Visit
 
 
 def runs(visit: Visit) -> web.Response:
     every = visit.store.runs.all()
+    shown, more = visit.page_of(enumerate(every))
     rows = [
         {
             "run": run,
@@ -14,9 +15,9 @@ def runs(visit: Visit) -> web.Response:
             "running": visit.store.runs.is_running(run),
             "before": next((old for old in every[place + 1 :] if old.suite == run.suite), None),
         }
-        for place, run in list(enumerate(every))[visit.skip : visit.skip + ROWS_PER_PAGE]
+        for place, run in shown
     ]
-    return visit.render("runs.html", rows=rows, more=len(every) > visit.skip + ROWS_PER_PAGE, live=True)
+    return visit.render("runs.html", rows=rows, more=more, live=True)
 
 
 def run(visit: Visit) -> web.Response:

@@ -96,4 +96,10 @@ async function refresh() {
   setTimeout(refresh, REFRESH_MILLISECONDS);
 }
 
+// A long context opens at the evidence for a doubtful claim.
+for (const box of document.querySelectorAll(".marked-context .long")) {
+  const evidence = [".bad", ".warn", "mark"].map((kind) => box.querySelector(kind)).find(Boolean);
+  if (evidence) box.scrollTop = evidence.offsetTop - box.clientHeight / 3;
+}
+
 setTimeout(refresh, REFRESH_MILLISECONDS);

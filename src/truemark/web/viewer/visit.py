@@ -1,9 +1,10 @@
 """One request to the viewer: what its address asks for, and how a page is made for it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from aiohttp import web
@@ -19,6 +20,8 @@ ROWS_PER_PAGE = 50
 LONGEST_TEXT = 20_000
 LONGEST_NOTE = 2000
 _MOST_DIGITS = 9
+
+Row = TypeVar("Row")
 
 
 def address(path: str, /, **query: object) -> str:
@@ -66,6 +69,10 @@ class Visit:
         """The rows on earlier pages."""
         return (self.page_number - 1) * ROWS_PER_PAGE
 
+    def page_of(self, rows: Iterable[Row]) -> tuple[list[Row], bool]:
+        """This page's part of all the rows, and whether there are more."""
+        return first_page(islice(rows, self.skip, None))
+
     def text(self, name: str) -> str:
         return self.request.query.get(name, "")
 
@@ -97,6 +104,12 @@ class Visit:
     def render(self, template: str, **values: Any) -> web.Response:
         html = self.pages.get_template(template).render(visit=self, **values)
         return web.Response(text=html, content_type="text/html")
+
+
+def first_page(rows: Iterable[Row]) -> tuple[list[Row], bool]:
+    """A page of rows, and whether there are more."""
+    found = list(islice(rows, ROWS_PER_PAGE + 1))
+    return found[:ROWS_PER_PAGE], len(found) > ROWS_PER_PAGE
 
 
 def redirect(location: str) -> web.Response:
