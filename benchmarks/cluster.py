@@ -1,55 +1,33 @@
-"""`truemark gate` on a real Dask scheduler with one worker and with two, and the coordinator's memory."""
+"""Work on a real Dask scheduler, with one worker and with two. The memory is the coordinator's."""
 
-import argparse
-import json
-import random
 import sys
-import tempfile
 from pathlib import Path
 
-from measuring import TRUEMARK, timed
+from benchmarks.inputs import simulated_answers, write_rows, write_suite
+from benchmarks.measuring import Result, command, timed
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.dask_cluster import dask_cluster
 
-THINGS = ["kettle", "fridge", "laptop", "speaker", "heater", "monitor", "camera", "printer", "router", "drill"]
-BRANDS = ["Volta", "Nordik", "Aqua", "Lumen", "Orion", "Kestrel", "Mistral", "Tundra"]
+SIZES = (2000, 20_000, 200_000)
+UNIT = "simulated rows; the ratio is the gain over one worker"
+ROWS_FOR_A_TRIAL = 200
 
 
-def write_log(path, rows):
-    """Simulated answers, each with a context of its own, of about 150 words."""
-    chance = random.Random(rows)
-    with path.open("w") as log:
-        for _ in range(rows):
-            facts = [
-                f"The {chance.choice(BRANDS)} {thing} costs {chance.randrange(500, 50_000)} UAH "
-                f"and comes with a warranty of {chance.randrange(6, 60)} months."
-                for thing in THINGS
-            ]
-            answer = " ".join(chance.sample(facts, 2)).replace("months", chance.choice(["months", "years"]))
-            row = {"query": "What does it cost?", "context": " ".join(facts), "response": answer}
-            log.write(json.dumps(row) + "\n")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=200_000)
-    rows = parser.parse_args().rows
-    with tempfile.TemporaryDirectory() as folder, dask_cluster() as cluster:
-        small, large = Path(folder, "small.jsonl"), Path(folder, "large.jsonl")
-        write_log(small, rows // 10)
-        write_log(large, rows)
-
-        def gate(log, count, workers):
-            cluster.fill(workers)
-            measured = timed([*TRUEMARK, "gate", log, "--json", "--scheduler", cluster.address])
-            print(f"{workers} workers, {count:,} rows: {measured}, {count / measured.seconds:,.0f} rows a second")
-            return measured.seconds
-
-        one, two = gate(large, rows, 1), gate(large, rows, 2)
-        gate(small, rows // 10, 2)
-        print(f"two workers are {one / two:.2f}x as fast as one")
-
-
-if __name__ == "__main__":
-    main()
+def measure(job):
+    write_rows("log.jsonl", simulated_answers(job.size))
+    write_rows("cases.jsonl", simulated_answers(job.size // ROWS_FOR_A_TRIAL))
+    write_suite(["column:response"], [{"grounded": None}], prompt="{{ query }}")
+    with dask_cluster() as cluster:
+        gate = command("gate", "log.jsonl", "--json", "--scheduler", cluster.address)
+        cluster.fill(1)
+        one = timed(gate)
+        yield Result("`gate`, one worker", "command", one)
+        cluster.fill(2)
+        two = timed(gate)
+        gain = one.seconds / two.seconds
+        yield Result(
+            "`gate`, two workers", "command", two, gain, job.goals_at(200_000, {"1.6x": gain >= 1.6})
+        )
+        run = timed(command("run", ".", "--scheduler", cluster.address))
+        yield Result(f"`run`, a `grounded` trial for {ROWS_FOR_A_TRIAL} rows", "command", run)

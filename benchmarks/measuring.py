@@ -1,36 +1,61 @@
-"""Timing whole processes, for the benchmarks beside this file."""
+"""What a feature is asked, what it answers, and the timing of processes and calls."""
 
-import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-TRUEMARK = [Path(sys.executable).with_name("truemark")]
+STOPWATCH = [sys.executable, "-I", "-S", Path(__file__).with_name("stopwatch.py")]
 
 
-@dataclass(order=True)
-class Measured:
+class Measured(NamedTuple):
     seconds: float
-    megabytes: float
-
-    def __str__(self):
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+    megabytes: float | None = None
 
 
-def timed(command, cwd=None):
-    """Wall-clock time and peak memory of a command, which must succeed."""
-    began = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], cwd=cwd, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Measured(time.perf_counter() - began, usage.ru_maxrss / 1024)
+@dataclass
+class Result:
+    step: str
+    interface: str
+    measured: Measured
+    ratio: float | None = None  # to the baseline that the step names
+    goals: dict[str, bool] = field(default_factory=dict)
 
 
-def median_of(rounds, *commands, cwd=None):
-    """The commands take turns, so that a slow moment of the machine falls on all of them."""
-    results = [[timed(command, cwd) for command in commands] for _ in range(rounds)]
+class Job(NamedTuple):
+    size: int
+    data: Path | None
+
+    def goals_at(self, size, goals):
+        """A goal is judged only at the size for which it is stated."""
+        return {f"{goal} at {size:,}": met for goal, met in goals.items() if self.size == size}
+
+
+def command(*arguments):
+    return [str(word) for word in (Path(sys.executable).with_name("truemark"), *arguments)]
+
+
+def python(code, *arguments):
+    return [str(word) for word in (sys.executable, "-c", code, *arguments)]
+
+
+def timed(process, exit_codes=(0,)):
+    """Wall-clock time and peak memory of a whole process."""
+    ended = subprocess.run([*STOPWATCH, *process], capture_output=True, text=True, check=False)
+    if ended.returncode not in exit_codes:
+        raise RuntimeError(f"{process} exited with {ended.returncode}:\n{ended.stderr}")
+    return Measured(*map(float, ended.stdout.split()))
+
+
+def median_of(rounds, *processes):
+    """The processes take turns, so that a slow moment of the machine falls on all of them."""
+    results = [[timed(process) for process in processes] for _ in range(rounds)]
     return [sorted(column)[rounds // 2] for column in zip(*results, strict=True)]
+
+
+def seconds_for(function, /, *arguments, **keywords):
+    began = time.perf_counter()
+    function(*arguments, **keywords)
+    return time.perf_counter() - began

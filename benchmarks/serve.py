@@ -1,71 +1,54 @@
-"""One `serve` worker against the gate in process, on RAGTruth rows. The goal is 70% of the rate.
-
-Usage: python benchmarks/serve.py DATA_FOLDER [REQUESTS]
-
-The two take turns, so that a slow moment of the machine falls on both. The client needs a core of its own
-for the wall-clock ratio to mean anything; the ratio of CPU times holds on a busy machine too.
-"""
+"""One `serve` worker against the gate in process. They take turns, so that a slow moment falls on both."""
 
 import asyncio
 import json
-import sys
-import time
-from collections import Counter
-from itertools import cycle, islice
-from pathlib import Path
 
 import aiohttp
 import psutil
-from gate import rows_with_new_contexts
-from listening import listening
 
+from benchmarks.inputs import answers, texts_of
+from benchmarks.measuring import Measured, Result, command, seconds_for
+from benchmarks.servers import listening
 from truemark import Gate
 
+SIZES = (1000, 10_000, 100_000)
+UNIT = "requests; times are for one verdict, ratios to the rate in process"
 ROUNDS = 10
 CONNECTIONS = 16
-SAMPLED_IN_PROCESS = 3  # every third row
+SAMPLED = 10  # one row in this many is also judged in process, and in a batch
+BATCH = 10
+FLAT = 1.1  # the most that memory may grow after the first round
 
 
-async def send(url: str, bodies: list[bytes], statuses: Counter[int]) -> None:
+async def send(url, bodies):
+    """Any refusal ends the benchmark."""
     waiting = iter(bodies)
 
-    async def connection(session: aiohttp.ClientSession) -> None:
+    async def connection(session):
         for body in waiting:
-            async with session.post(f"{url}/v1/gate", data=body) as response:
+            async with session.post(url, data=body, raise_for_status=True) as response:
                 await response.read()
-                statuses[response.status] += 1
 
     async with aiohttp.ClientSession() as session:
         await asyncio.gather(*(connection(session) for _ in range(CONNECTIONS)))
 
 
-def clocks(process: psutil.Process) -> Counter[str]:
-    return Counter({"wall clock": time.perf_counter(), "CPU time": sum(process.cpu_times()[:2])})
-
-
-def main(folder: Path, requests: int) -> None:
-    rows, gate, me = rows_with_new_contexts(folder), Gate(), psutil.Process()
-    served = list(islice(cycle(rows), requests // ROUNDS))
-    bodies = [json.dumps(row).encode() for row in served]
-    checked = served[::SAMPLED_IN_PROCESS]
-    inside, over_http, statuses, megabytes = Counter(), Counter(), Counter(), []
-    with listening("serve") as (pid, url):
-        worker = psutil.Process(pid)
-        for _ in range(ROUNDS):
-            began = clocks(me)
-            for row in checked:
-                gate.check(**row)
-            inside += clocks(me) - began
-            began = clocks(worker)
-            asyncio.run(send(url, bodies, statuses))
-            over_http += clocks(worker) - began
-            megabytes.append(round(worker.memory_info().rss / 2**20))
-    for clock in inside:
-        own, http = ROUNDS * len(checked) / inside[clock], ROUNDS * len(bodies) / over_http[clock]
-        print(f"{clock}: {own:.0f} verdicts a second in process, {http:.0f} over HTTP: {http / own:.0%}")
-    print(f"statuses: {dict(statuses)}")
-    print(f"the worker's memory after each tenth, in MB: {megabytes}")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 100_000)
+def measure(job):
+    gate, rows = Gate(), [texts_of(row) for row in answers(job.size, job.data)]
+    inside = singly = batched = 0
+    megabytes = []
+    with listening(command("serve", "--port", 0)) as (pid, url):
+        for turn in range(ROUNDS):
+            served = rows[turn * job.size // ROUNDS : (turn + 1) * job.size // ROUNDS]
+            sample = served[: len(served) // SAMPLED]
+            bodies = [json.dumps(row) for row in served]
+            batches = [json.dumps({"items": sample[at : at + BATCH]}) for at in range(0, len(sample), BATCH)]
+            inside += sum(seconds_for(gate.check, **row) for row in sample) * SAMPLED / job.size
+            singly += seconds_for(asyncio.run, send(f"{url}/v1/gate", bodies)) / job.size
+            batched += seconds_for(asyncio.run, send(f"{url}/v1/gate/batch", batches)) * SAMPLED / job.size
+            megabytes.append(psutil.Process(pid).memory_info().rss / 2**20)
+    goals = {"0.7x": inside / singly >= 0.7, "flat memory": max(megabytes) <= FLAT * megabytes[0]}
+    one, many = Measured(singly, max(megabytes)), Measured(batched)
+    yield Result("in process, mean", "Python", Measured(inside))
+    yield Result("`/v1/gate`", "HTTP", one, inside / singly, job.goals_at(100_000, goals))
+    yield Result(f"`/v1/gate/batch` of {BATCH}", "HTTP", many, inside / batched)

@@ -1,127 +1,80 @@
-"""How long each of the viewer's pages takes on a run of 100,000 trials. The goal is 300 ms.
+"""The viewer's pages, on a run with four targets."""
 
-Usage: python benchmarks/viewer.py [TRIALS]
-"""
-
-import json
-import sys
 import time
-from contextlib import chdir
-from pathlib import Path
-from random import Random
-from statistics import median
-from tempfile import TemporaryDirectory
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 from urllib.request import urlopen
 
-import psutil
-from listening import listening
-
 import truemark
+from benchmarks.inputs import questions, write_rows, write_suite
+from benchmarks.measuring import Measured, Result, command, seconds_for
+from benchmarks.servers import listening
 from truemark.store import Store
 
+SIZES = (400, 10_000, 100_000)
+UNIT = "trials; the slowest of three visits, the first included"
 TARGETS = ("a", "b", "c", "d")
 REPEATS = 2
-ROUNDS = 5
-SUITE = {
-    "cases": "cases.jsonl",
-    "targets": [f"column:{name}" for name in TARGETS],
-    "repeats": REPEATS,
-    "checks": [{"name": "ok", "contains": "ok"}, {"name": "polite", "not_contains": "shut up"}],
-}
-WORDS = ("delivery", "price", "warranty", "returns", "the", "is", "free", "доставка", "ціна", "1499", "and")
+VISITS = 3
 
 
-def make_run(cases: int, seed: int) -> str:
-    """Scripted replies of about 400 characters, of which one in ten fails."""
-    random = Random(seed)
-
-    def reply() -> str:
-        return " ".join([*random.choices(WORDS, k=60), "ok" if random.random() < 0.9 else "no"])
-
-    rows = (
-        {"id": f"q{n}", "input": f"Question {n}", "tags": f"t{n % 20}"} | {name: reply() for name in TARGETS}
-        for n in range(cases)
-    )
-    Path("cases.jsonl").write_text("\n".join(json.dumps(row) for row in rows))
-    Path("suite.yaml").write_text(json.dumps(SUITE))
+def make_run(cases, seed):
+    write_rows("cases.jsonl", questions(cases, TARGETS, seed))
+    write_suite([f"column:{name}" for name in TARGETS], repeats=REPEATS)
     return truemark.run("suite.yaml").run
 
 
-def pages(old: str, run: str, cases: int) -> dict[str, str]:
+def pages(old, run, cases):
     """A filter that matches nothing is the slow kind, as it has to look at every trial."""
     grid, trial = f"/runs/{run}/grid", f"/runs/{run}/trial?case=q{cases // 2}&on=column:a"
     return {
-        "runs": "/",
-        "run": f"/runs/{run}",
-        "grid": grid,
-        "grid, last page": f"{grid}?page={cases // 50}",
-        "grid, a heat map's cell": f"{grid}?show=failed&slice=t7&target=column:b",
-        "grid, targets differ": f"{grid}?show=differ",
-        "grid, flaky, no match": f"{grid}?show=flaky",
-        "grid, errors, no match": f"{grid}?show=error",
-        "grid, a check, no match": f"{grid}?show=failed&check=polite",
-        "search, no match": f"{grid}?q=absent",
-        "search in Ukrainian, no match": f"{grid}?q={quote('відсутнє')}",
-        "trial": f"{trial}&show=failed",
-        "trial within a search, no match": f"{trial}&q=absent",
-        "labels": f"/runs/{run}/labels",
-        "two runs": f"/compare?old={old}&new={run}",
+        "list of runs": ["/"],
+        "a run, and its labels": [f"/runs/{run}", f"/runs/{run}/labels"],
+        "grid, first and last page": [grid, f"{grid}?page={cases // 50}"],
+        "grid, filtered": [f"{grid}?show=failed&slice=t7&target=column:b", f"{grid}?show=differ"],
+        "grid, no match": [f"{grid}?show={what}" for what in ("flaky", "error", "failed&check=polite")],
+        "search, no match": [f"{grid}?q=absent", f"{trial}&q=absent"],
+        "search in Ukrainian, no match": [f"{grid}?q={quote('відсутнє')}"],
+        "a trial": [f"{trial}&show=failed"],
+        "two runs": [f"/compare?old={old}&new={run}"],
     }
 
 
-def milliseconds(url: str) -> float:
-    began = time.perf_counter()
+def fetch(url):
     with urlopen(url) as response:
-        response.read()
-    return 1000 * (time.perf_counter() - began)
+        return response.read()
 
 
-def seconds_until_whole(url: str) -> float:
-    """A large run's audit and comparison follow their page, which fetches itself until they are there."""
-    began = time.perf_counter()
-    while b"data-live" in urlopen(url).read():
+def slowest_visit(url):
+    first = seconds_for(fetch, url)
+    # A large run's audit and comparison follow their page, which fetches itself until they are there.
+    # The list of runs never stops doing so.
+    while urlsplit(url).path != "/" and b"data-live" in fetch(url):
         time.sleep(0.2)
-    return time.perf_counter() - began
+    return max(first, *(seconds_for(fetch, url) for _ in range(VISITS - 1)))
 
 
-def report(label: str, times: list[float], more: str = "") -> None:
-    print(f"{label:32} first {times[0]:4.0f} ms, median {median(times):4.0f}, most {max(times):4.0f}{more}")
-
-
-def cpu_milliseconds(pid: int) -> float:
-    """On a busy machine, this is nearer to what a page takes on a quiet one."""
-    return 1000 * sum(psutil.Process(pid).cpu_times()[:2])
-
-
-def while_running(url: str, store: Store, addresses: dict[str, str]) -> None:
+def visits_in_progress(url):
     """The run is opened again and written to, so that its summary is out of date for every page."""
-    run = store.runs.update(store.runs.get(), finished_at=None)
-    some = list(store.trials.read(run, case_ids=["q0"]))
-    with store.runs.claim(run):
-        for label in ("runs", "run", "grid"):
-            times = []
-            for _ in range(ROUNDS):
+    with Store() as store:
+        run = store.runs.update(store.runs.get(), finished_at=None)
+        some = list(store.trials.read(run, case_ids=["q0"]))
+        with store.runs.claim(run):
+            for address in ("/", f"/runs/{run.id}", f"/runs/{run.id}/grid") * VISITS:
                 store.trials.add(run, some)
-                times.append(milliseconds(url + addresses[label]))
+                yield seconds_for(fetch, url + address)
                 time.sleep(0.3)
-            report(f"{label}, in progress", times)
 
 
-def main(trials: int) -> None:
-    cases = trials // len(TARGETS) // REPEATS
-    with TemporaryDirectory() as folder, chdir(folder):
-        addresses = pages(make_run(cases, 1), make_run(cases, 2), cases)
-        with listening("view") as (pid, url), Store() as store:
-            for label, address in addresses.items():
-                first = milliseconds(url + address)
-                if label in ("run", "two runs"):
-                    print(f"({label}: whole {seconds_until_whole(url + address):.1f} s later)")
-                began = cpu_milliseconds(pid)
-                later = [milliseconds(url + address) for _ in range(ROUNDS)]
-                report(label, [first, *later], f"; CPU {(cpu_milliseconds(pid) - began) / ROUNDS:4.0f}")
-            while_running(url, store, addresses)
+def measure(job):
+    def result(step, times):
+        slowest = max(times)
+        return Result(
+            step, "HTTP", Measured(slowest), goals=job.goals_at(100_000, {"300 ms": slowest <= 0.3})
+        )
 
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)
+    cases = job.size // len(TARGETS) // REPEATS
+    steps = pages(make_run(cases, 1), make_run(cases, 2), cases)
+    with listening(command("view", "--port", 0)) as (_, url):
+        for step, addresses in steps.items():
+            yield result(step, (slowest_visit(url + address) for address in addresses))
+        yield result("list, run and grid of a run in progress", visits_in_progress(url))

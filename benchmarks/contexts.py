@@ -1,0 +1,22 @@
+"""One verdict on a long context, whose time should grow no faster than its length."""
+
+from itertools import cycle, islice
+from statistics import median
+
+from benchmarks.inputs import answers
+from benchmarks.measuring import Measured, Result, seconds_for
+from truemark import Gate
+
+SIZES = (1000, 10_000, 100_000)
+UNIT = "words of context"
+ROUNDS = 5
+
+
+def measure(job):
+    prose = [row for row in answers(2000, job.data) if not row["context"].startswith("{")]
+    gate, times = Gate(), []
+    for start, row in enumerate(prose[:ROUNDS]):
+        words = (word for each in cycle(prose[start:]) for word in each["context"].split())
+        context = " ".join(islice(words, job.size))
+        times.append(seconds_for(gate.check, query=row["query"], context=context, response=row["response"]))
+    yield Result("`check`, median", "Python", Measured(median(times)))
