@@ -13,7 +13,7 @@ from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
 from truemark.runs.workers import for_each
 from truemark.store import Run, Store
-from truemark.suite import Suite
+from truemark.suite import Suite, cases_fingerprint
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,8 @@ class Regraded:
 async def regrade_run(suite: Suite, store: Store, run: Run) -> Regraded:
     with store.runs.claim(run):
         run = store.runs.get(run.id)
-        suite = replace(suite, cases=list(_cases_as_asked(suite, store, run)))
+        if cases_fingerprint(suite.cases) != run.plan.cases_fingerprint:
+            suite = replace(suite, cases=list(_cases_as_asked(suite, store, run)))
         _require_a_check_for_each_case(suite)
         grading = plan_of(replace(suite, targets=()))
         plan = replace(grading, system=run.plan.system, prompt=run.plan.prompt, targets=run.plan.targets)

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Executable, bindparam, select
 
 from truemark.errors import InputError
 from truemark.records import Case, Columns, Message
@@ -14,7 +14,7 @@ from truemark.store.database import AnyRow, Database
 from truemark.store.plans import Plan, PlannedCase, Run
 from truemark.store.schema.runs import cases, runs, summaries
 
-CASES_PER_INSERT = 2000
+CASES_PER_WRITE = 2000
 
 
 class Runs:
@@ -24,7 +24,7 @@ class Runs:
     def add(self, run: Run, planned: Iterable[PlannedCase]) -> None:
         with self._database.write() as connection:
             connection.execute(runs.insert(), {column.name: getattr(run, column.name) for column in runs.c})
-            insert_cases(connection, run.id, planned)
+            replace_cases(connection, run.id, planned)
 
     def update(self, run: Run, **changes: Any) -> Run:
         with self._database.write() as connection:
@@ -92,10 +92,25 @@ def revise(connection: Connection, run_id: str, **changes: Any) -> None:
     )
 
 
-def insert_cases(connection: Connection, run_id: str, planned: Iterable[PlannedCase]) -> None:
+def replace_cases(connection: Connection, run_id: str, planned: Iterable[PlannedCase]) -> None:
+    connection.execute(cases.delete().where(cases.c.run_id == run_id))
     rows = (_case_row(run_id, position, case) for position, case in enumerate(planned))
-    while batch := list(islice(rows, CASES_PER_INSERT)):
-        connection.execute(cases.insert(), batch)
+    _in_batches(connection, cases.insert(), rows)
+
+
+def replan_cases(connection: Connection, run_id: str, planned: Iterable[PlannedCase]) -> None:
+    """Change how the stored cases are graded and sliced, leaving their texts and order as they are."""
+    update = cases.update().where(cases.c.run_id == run_id, cases.c.id == bindparam("case_id"))
+    _in_batches(connection, update, ({"case_id": each.case.id, **_grading(each)} for each in planned))
+
+
+def _in_batches(connection: Connection, statement: Executable, rows: Iterator[dict[str, Any]]) -> None:
+    while batch := list(islice(rows, CASES_PER_WRITE)):
+        connection.execute(statement, batch)
+
+
+def _grading(planned: PlannedCase) -> dict[str, Any]:
+    return {"slices": planned.slices, "checks": planned.checks, "answer_key": planned.answer_key}
 
 
 def _run(row: AnyRow) -> Run:
@@ -109,9 +124,7 @@ def _case_row(run_id: str, position: int, planned: PlannedCase) -> dict[str, Any
         "id": case.id,
         "position": position,
         "repeats": case.repeats,
-        "slices": planned.slices,
-        "checks": planned.checks,
-        "answer_key": planned.answer_key,
+        **_grading(planned),
         "audio": case.audio and str(case.audio),
         "tags": case.tags,
         "messages": case.messages,

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, and_, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, tuple_
 
 from truemark.records import Attempt, Failure, Grade, Reply, State, Trial, Usage
 from truemark.store.database import AnyRow, Database
 from truemark.store.plans import Plan, PlannedCase, Run
-from truemark.store.runs import insert_cases, revise
+from truemark.store.runs import replace_cases, replan_cases, revise
 from truemark.store.schema.runs import cases, earlier_trials, trials
 
 MARKS = {True: "P", False: "F", None: "U"}
@@ -81,11 +81,10 @@ class Trials:
 
     def recovered(self, run: Run) -> dict[str, int]:
         """By target, how many trials were once errors and now have a reply."""
-        was_error = select(earlier_trials.c.id).where(
-            _same_trial(earlier_trials), earlier_trials.c.state == "error"
-        )
+        past = earlier_trials.c
+        errors = select(*(past[c.name] for c in _KEY)).where(past.run_id == run.id, past.state == "error")
         query = select(trials.c.target, func.count()).group_by(trials.c.target)
-        query = query.where(trials.c.run_id == run.id, trials.c.state != "error", was_error.exists())
+        query = query.where(trials.c.run_id == run.id, trials.c.state != "error", tuple_(*_KEY).in_(errors))
         return {row[0]: row[1] for row in self._stream(query)}
 
     def reopen_errors(self, run: Run) -> None:
@@ -115,17 +114,13 @@ class Trials:
             if not alike:
                 blank = {"state": "ungraded", "marks": "", "decision": None, "score": None}
                 connection.execute(trials.update().where(graded).values(blank))
-                connection.execute(cases.delete().where(cases.c.run_id == run.id))
-                insert_cases(connection, run.id, planned)
+                same_cases = plan.cases_fingerprint == run.plan.cases_fingerprint
+                (replan_cases if same_cases else replace_cases)(connection, run.id, planned)
             revise(connection, run.id, plan=plan)
 
     def _stream(self, query: Select[*tuple[Any, ...]]) -> Iterator[AnyRow]:
         with self._database.read() as connection:
             yield from connection.execute(query.execution_options(yield_per=TRIALS_PER_READ))
-
-
-def _same_trial(other: Table) -> ColumnElement[bool]:
-    return and_(*(other.c[column.name] == column for column in trials.primary_key))
 
 
 def _set_aside(connection: Connection, which: ColumnElement[bool]) -> None:
