@@ -16,7 +16,6 @@ from truemark.suite.settings import Settings
 from truemark.suite.slices import categories
 from truemark.suite.source import Source
 from truemark.suite.suite import Suite
-from truemark.suite.translation import TranslationSuite, check_asking, read_translation, with_defaults
 from truemark.suite.validation import Validation
 from truemark.templates import Template
 
@@ -33,15 +32,19 @@ def load_suite(location: str | Path, purpose: Purpose = "run") -> Suite:
     """Load a suite file, or a folder's suite.yaml."""
     source = Source(documents.load(_suite_file(Path(location))))
     settings = _settings(source)
+    suite_type = Suite
     if settings.is_translation:
-        settings = with_defaults(settings)
+        # Imported only where it is used: its knowledge of languages slows the start of any run.
+        from truemark.suite.translation import TranslationSuite, with_defaults
+
+        suite_type, settings = TranslationSuite, with_defaults(settings)
     targets = dict(_targets(source, "targets", settings.targets, purpose))
     if not settings.targets:
         source.complain("There are no targets. Add one, as in `targets: [openai:MODEL]`.", "targets")
     prompt = _template(source, "prompt", settings.prompt) or Template("")
     listing = _listing(source, settings, prompt)
     path = source.document.path.resolve()
-    suite = (TranslationSuite if settings.is_translation else Suite)(
+    suite = suite_type(
         name=settings.name or (path.parent.name if path.stem == "suite" else path.stem),
         path=path,
         settings=settings,
@@ -84,6 +87,8 @@ def _settings(source: Source) -> Settings:
 
 def _listing(source: Source, settings: Settings, prompt: Template) -> Listing:
     if settings.is_translation:
+        from truemark.suite.translation import read_translation
+
         return read_translation(source, repeats=settings.repeats)
     return read_cases(source, settings.cases, repeats=settings.repeats, asked_columns=prompt.variables)
 
@@ -145,6 +150,8 @@ def _validate(source: Source, suite: Suite, listing: Listing, targets: dict[int,
     if suite.rules and len(suite.rules) == len(suite.settings.checks):
         validation.coverage()
     if suite.settings.is_translation:
+        from truemark.suite.translation import check_asking
+
         check_asking(source, suite, targets)
 
 
