@@ -46,6 +46,16 @@ def grade_of(check, reply, **columns):
         ({"json_schema": PERSON, "allow_fence": True}, '```json\n{"age": 3}\n```', True),
         ({"json_schema": {"pattern": "^(a|aa|a)+$"}}, json.dumps("a" * 80 + "!"), None),
         ({"json_schema": {"$ref": "other.json"}}, "1", None),
+        ({"json_schema": {"pattern": r"^\p{L}+$"}}, '"Київ"', True),
+        ({"json_schema": {"uniqueItems": True}}, '[1, true, [1], [true], {"a": 1}]', True),
+        ({"json_schema": {"uniqueItems": True}}, '[{"a": 1, "b": 2}, {"b": 2, "a": 1.0}]', False),
+        (
+            {"json_schema": {"patternProperties": {"^x-": {}}, "unevaluatedProperties": False}},
+            '{"x-a": 1}',
+            True,
+        ),
+        ({"json_schema": {"$defs": {"person": PERSON}, "items": {"$ref": "#/$defs/person"}}}, "[{}]", False),
+        ({"regex": r"^(\w+ ){2,500}[+(]\d{1,3}.{0,999999}$"}, "call me +380", True),
     ],
 )
 def test_checks_decide_as_named(check, reply, passes):

@@ -65,6 +65,8 @@ def test_every_problem_is_listed_with_its_file_and_line():
         ({"targets": ["column:reply", "column:reply"]}, "Two targets"),
         ({"targets": ["openai:some-model"]}, "OPENAI_API_KEY"),
         ({"system": {"file": "absent.md"}}, "no file absent.md"),
+        ({"cases": "~$cases.xlsx"}, "no file"),
+        ({"cases": "a" * 300}, "no file"),
     ],
 )
 def test_a_suite_that_could_not_measure_anything_is_refused(keys, words):

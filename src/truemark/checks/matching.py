@@ -1,56 +1,22 @@
 """Checks that look for given text: `contains`, `not_contains`, `equals` and `regex`."""
 
-import unicodedata
-from collections.abc import Awaitable, Callable
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Awaitable
+from functools import partial
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, field_validator
 
-from truemark import usercode
 from truemark.checks.base import Check, Means
+from truemark.checks.patterns import QUICK_SECONDS, compiled, searching
 from truemark.records import Case, Grade
 from truemark.templates import as_text
+from truemark.text.composing import composed
 
-if TYPE_CHECKING:
-    from regex import Pattern
-
-QUICK_SECONDS = 0.005
-REGEX_SECONDS = 1.0
 LONGEST_QUOTE = 80
 
 
 def quoted(text: str) -> str:
     return f'"{text}"' if len(text) <= LONGEST_QUOTE else f'"{text[:LONGEST_QUOTE]}…"'
-
-
-@lru_cache(maxsize=1024)
-def compiled(pattern: str) -> "Pattern[str]":
-    """A user's pattern, in the engine whose searches can be given a time limit."""
-    import regex
-
-    try:
-        return regex.compile(unicodedata.normalize("NFC", pattern))
-    except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"{quoted(pattern)} is not a regular expression: {error}.") from None
-
-
-def searching(grade: Callable[[float], Grade]) -> Grade | Awaitable[Grade]:
-    """Call `grade` with the seconds that a search may take.
-
-    A slow search moves to a thread, since on the event loop it would make other trials miss their deadlines.
-    """
-    try:
-        return grade(QUICK_SECONDS)
-    except TimeoutError:
-        return _slowly(grade)
-
-
-async def _slowly(grade: Callable[[float], Grade]) -> Grade:
-    try:
-        return await usercode.in_thread(grade, REGEX_SECONDS)
-    except TimeoutError:
-        return Grade(None, f"A pattern took over {REGEX_SECONDS:g} s on this reply; simplify it.")
 
 
 def _texts(value: Any) -> list[str]:
@@ -69,7 +35,7 @@ class _TextCheck(Check):
     def plain(self, text: str) -> str:
         """One spelling for text that reads the same: composed letters, ordinary spaces, one case."""
         spaced = " ".join(text.split())
-        return unicodedata.normalize("NFC", spaced if self.match_case else spaced.casefold())
+        return composed(spaced if self.match_case else spaced.casefold())
 
 
 class Contains(_TextCheck):
@@ -118,7 +84,7 @@ class Regex(Check):
         return pattern
 
     def grade(self, case: Case, reply: str, means: Means) -> Grade | Awaitable[Grade]:
-        return searching(partial(self._grade, unicodedata.normalize("NFC", reply)))
+        return searching(partial(self._grade, composed(reply)))
 
     def _grade(self, reply: str, seconds: float) -> Grade:
         match = compiled(self.value).search(reply, timeout=seconds, concurrent=seconds > QUICK_SECONDS)

@@ -1,6 +1,5 @@
 """Choosing cases by their tags and columns, for `when`, `unless` and `--only`."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,11 +7,12 @@ from typing import Any, Self
 from truemark.records import Case, column_key
 from truemark.suite.settings import as_list
 from truemark.templates import as_text
+from truemark.text.composing import composed
 
 
 def plain(value: Any) -> str:
     """A tag or a cell as it is compared: `Yes ` is `yes`."""
-    return unicodedata.normalize("NFC", as_text(value).strip().casefold())
+    return composed(as_text(value).strip().casefold())
 
 
 def values_of(case: Case, column: str) -> tuple[str, ...]:

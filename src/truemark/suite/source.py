@@ -1,7 +1,7 @@
 """A suite file while it is being read, and the problems found so far."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,10 +37,11 @@ class Source:
             self.complain(str(error), *keys)
 
     def file(self, name: str) -> Path:
-        path = self.folder / Path(name).expanduser()
-        if not path.is_file():
-            raise ValueError(f"There is no file {path}. Paths start from the suite's folder.")
-        return path
+        path = path_from(self.folder, name)
+        with suppress(OSError):  # Such as a name that is too long.
+            if path.is_file():
+                return path
+        raise ValueError(f"There is no file {path}. Paths start from the suite's folder.")
 
     def named_file(self, value: Any) -> Path | None:
         """The file of `{file: NAME}`; None for any other value."""
@@ -51,3 +52,8 @@ class Source:
         """The value, or the text of the file that it names."""
         path = self.named_file(value)
         return value if path is None else read_text(path)
+
+
+def path_from(folder: Path, name: str) -> Path:
+    """Only `~/` is the home folder: `~$cases.xlsx` is a file's name."""
+    return folder / (Path(name).expanduser() if Path(name).parts[:1] == ("~",) else name)

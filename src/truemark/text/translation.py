@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
+from truemark.text.composing import composed
 from truemark.text.language import code_problem, judge_language
 from truemark.text.language.tags import base_language
 
@@ -33,7 +34,7 @@ class Segment:
 
 def chrf(output: str, reference: str) -> float:
     """sacrebleu's sentence chrF at its defaults, from 0 to 100."""
-    output, reference = (unicodedata.normalize("NFC", text) for text in (output, reference))
+    output, reference = composed(output), composed(reference)
     return float(_metric().sentence_score(output, [reference]).score)
 
 
@@ -52,7 +53,7 @@ def flaw_of(segment: Segment, output: str) -> Flaw | None:
 
 def _letters(text: str) -> str:
     """Without case, spacing and punctuation, which a transcript of the source would change."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = composed(text, "NFKC").casefold()
     return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from truemark.providers.endpoint import LARGEST_AUDIO
 from truemark.records import Columns, column_key
+from truemark.suite.source import path_from
 from truemark.templates import Template, as_text
 
 FORMATS = ("wav", "mp3", "ogg", "flac")
@@ -44,7 +45,7 @@ class Recordings:
             name = self._pattern.render(Columns(cells, segment=segment, language=language))
         elif not (name := as_text(cells.get(self._column)).strip()):
             raise ValueError(f"'{self._column}' names no audio file.")
-        path = (self._folder / Path(name).expanduser()).resolve()
+        path = path_from(self._folder, name).resolve()
         if path.suffix.lower().removeprefix(".") not in FORMATS:
             raise ValueError(f"{name} is in none of the audio formats {', '.join(FORMATS)}. Convert it.")
         if not path.is_file():

@@ -1,0 +1,279 @@
+"""The rows of docs/limits.md, each with a way to bring input of a given size, and input made to be slow."""
+
+import json
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from support.model_server import ModelServer, Response
+
+from truemark import Gate, documents, run
+from truemark.board import load_board
+from truemark.board import settings as board
+from truemark.checks import judge, patterns
+from truemark.gate import LlmJudge, analysis, context, rulings
+from truemark.judge import answers
+from truemark.providers import endpoint, http
+from truemark.suite import cases, load_suite, settings
+from truemark.tables import delimited, encoding, header, json_rows, read_rows, read_text, sheets
+from truemark.templates import limits as templates
+from truemark.text.amounts import conversation
+from truemark.web import hosting
+from truemark.web.service import bodies
+
+FACT = "The kettle costs 500 UAH. "
+RUNAWAY = "^(a|aa)+$"
+ALMOST = "a" * 60 + "!"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`bring` takes input of that size, and raises or returns False when it is turned away."""
+
+    row: str
+    most: int
+    bring: Callable[[int], Any] | None = None
+    is_large: bool = False
+
+
+def saved(name: str, text: str) -> Path:
+    Path(name).write_text(text, encoding="utf-8")
+    return Path(name)
+
+
+def suite(**keys: Any) -> Path:
+    usual = {"cases": [{"input": "Hi", "reply": "ok"}], "targets": ["column:reply"], "max_errors": 1}
+    return saved("suite.yaml", json.dumps(usual | {"checks": [{"contains": "ok"}]} | keys))
+
+
+def is_decided(**keys: Any) -> bool:
+    target = run(suite(**keys)).targets[0]
+    return target.passed + target.failed == target.asked
+
+
+def grades(check: dict[str, Any], reply: str) -> bool:
+    saved("cases.jsonl", json.dumps({"reply": reply}))
+    return is_decided(cases="cases.jsonl", checks=[check])
+
+
+def reads_body(body: str) -> bool:
+    with ModelServer(Response(body)) as server:
+        return is_decided(targets=[{"name": "own", "url": server.url, "reply": "text"}])
+
+
+def reads_judge(answer: str) -> bool:
+    with ModelServer(answer) as server:
+        return is_decided(judges=[server.target()], checks=[{"judge": "Is kind."}])
+
+
+def sends_audio(size: int) -> Any:
+    Path("a.wav").write_bytes(b"RIFF".ljust(size, b"\0"))
+    saved("references.csv", "segment,en,de\na,Yes,Ja\n")
+    block = {"references": "references.csv", "pairs": "en-de", "modes": "voice", "audio": "{{segment}}.wav"}
+    with ModelServer(Response("Ja")) as server:
+        keys = {"translation": block, "targets": [{"name": "own", "url": server.url}]}
+        return run(saved("suite.yaml", json.dumps(keys)))
+
+
+def plans_trials(count: int) -> Any:
+    whole, rest = divmod(count, settings.MOST_REPEATS)
+    repeats = filter(None, [settings.MOST_REPEATS] * whole + [rest])
+    rows = [{"id": f"q{number}", "reply": "ok", "repeats": each} for number, each in enumerate(repeats)]
+    return load_suite(suite(cases=rows))
+
+
+def reads_sheet(cells: int = 1, unpacked: int = 0) -> Any:
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "input", "Hi"
+    if cells > 1:
+        book.active.cell(-(-cells // 100), 100, "far")
+    book.save("cases.xlsx")
+    with zipfile.ZipFile("cases.xlsx", "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        if (room := unpacked - sum(part.file_size for part in archive.infolist())) > 0:
+            archive.writestr("padding", bytes(room))
+    return next(read_rows(Path("cases.xlsx")))
+
+
+def reads(name: str, text: str) -> Any:
+    return list(read_rows(saved(name, text)))
+
+
+def loads_cases(table: str) -> Any:
+    return load_suite(suite(cases=saved("cases.csv", table).name))
+
+
+def filled(piece: str, size: int) -> str:
+    return (piece * (size // len(piece) + 1))[:size]
+
+
+def nested(depth: int, inside: str = "1") -> str:
+    return "[" * depth + inside + "]" * depth
+
+
+def gate(query: str = "", context: Any = FACT, response: str = FACT) -> Any:
+    return Gate().check(query=query, context=context, response=response)
+
+
+def asks_judge(size: int) -> bool:
+    with ModelServer() as server:
+        judged = Gate(second_opinions=[LlmJudge(server.target())])
+        judged.check(context=filled(FACT, size), response="Цей чайник коштує 500 грн, і він є в наявності.")
+    return bool(server.calls)
+
+
+def amounts(reply: str) -> bool:
+    return grades({"numbers_from": "Kettle: 500 UAH."}, reply)
+
+
+def schema(value: dict[str, Any], reply: str) -> bool:
+    return grades({"json_schema": json.dumps(value)}, reply)
+
+
+def parses(form: Any, body: dict[str, Any]) -> Any:
+    return bodies.parse(json.dumps(body).encode(), form)
+
+
+def board_by(count: int) -> Any:
+    return load_board(
+        saved(
+            "board.yaml",
+            json.dumps({"suite": "s", "url": "https://example.org", "by": list("abcdefgh"[:count])}),
+        )
+    )
+
+
+LIMITS = [
+    Limit("A CSV cell", delimited.MAX_CELL_CHARS, lambda n: reads("a.csv", "id,input\n1," + "a" * n), True),
+    Limit(
+        "A line, or a JSON, YAML or text file",
+        encoding.MAX_TEXT_CHARS,
+        lambda n: read_text(saved("a.txt", "a" * n)),
+        True,
+    ),
+    Limit("A spreadsheet, unpacked", sheets.MAX_UNPACKED_BYTES, lambda n: reads_sheet(unpacked=n), True),
+    Limit("An xlsx sheet, from A1 to the farthest filled cell", sheets.MAX_CELLS, reads_sheet, True),
+    Limit(
+        "Lines searched for a header",
+        header.ROWS_SEARCHED,
+        lambda n: loads_cases("A title,\n" * (n - 1) + "input,reply\nHi,ok"),
+    ),
+    Limit(
+        "Nesting in a JSON table", json_rows.MAX_DEPTH, lambda n: reads("a.jsonl", f'{{"a":{nested(n - 1)}}}')
+    ),
+    Limit(
+        "Nesting in YAML", documents.parsing.MAX_DEPTH, lambda n: documents.load(saved("a.yaml", nested(n)))
+    ),
+    Limit("What YAML aliases add", documents.parsing.MAX_ALIASED_SIZE),
+    Limit("A case's id", cases.LONGEST_ID, lambda n: is_decided(cases=[{"id": "a" * n, "reply": "ok"}])),
+    Limit("`repeats`", settings.MOST_REPEATS, lambda n: load_suite(suite(repeats=n))),
+    Limit("A target's trials", cases.MOST_TRIALS, plans_trials),
+    Limit(
+        "A judge's `votes`",
+        judge.MOST_VOTES,
+        lambda n: load_suite(suite(judges=["openai:m"], checks=[{"judge": "Is kind.", "votes": n}]), "plan"),
+    ),
+    Limit("Filling in a template", templates.MAX_SECONDS),
+    Limit("All the values that a template makes", templates.MAX_CHARS),
+    Limit(
+        "A number in a template",
+        templates.MAX_NUMBER_BITS,
+        lambda n: is_decided(prompt=f"{{{{ 2 ** {n - 1} }}}}"),
+    ),
+    Limit(
+        "A pattern, with its counted repeats written out",
+        patterns.LONGEST_PATTERN,
+        lambda n: grades({"regex": f"a{{{n - 1}}}"}, "a"),
+    ),
+    Limit("A `regex` or `json_schema` check of one reply", patterns.SEARCH_SECONDS),
+    Limit("A response's body", http.LARGEST_BODY, lambda n: reads_body('{"text": "ok"}'.ljust(n)), True),
+    Limit("An audio file", endpoint.LARGEST_AUDIO, sends_audio, True),
+    Limit("A judge's answer", answers.LONGEST_ANSWER, lambda n: reads_judge('{"pass": true}'.rjust(n, "."))),
+    Limit(
+        "Objects in a judge's answer",
+        answers.MOST_OBJECTS,
+        lambda n: reads_judge('{"a": 1}' * (n - 1) + '{"pass": true}'),
+    ),
+    Limit("A reply for `numbers_from`", conversation.LONGEST_TEXT, lambda n: amounts(filled("Hello. ", n))),
+    Limit("Prices in that reply", conversation.MOST_PRICES, lambda n: amounts("It is 600 UAH. " * n)),
+    Limit("Products named in that reply", conversation.MOST_MENTIONS, lambda n: amounts("Kettle, yes. " * n)),
+    Limit(
+        "The gate's context", context.MOST_CONTEXT_CHARACTERS, lambda n: gate(context=filled(FACT, n)), True
+    ),
+    Limit("The gate's response", analysis.MOST_RESPONSE_CHARACTERS, lambda n: gate(response=filled(FACT, n))),
+    Limit("The gate's query", analysis.MOST_QUERY_CHARACTERS, lambda n: gate(query=filled(FACT, n)), True),
+    Limit("A context for the gate's judge", rulings.MOST_JUDGED_CHARACTERS, asks_judge),
+    Limit("A request to `serve` or `view`", hosting.MOST_BODY_BYTES),
+    Limit(
+        "A batch for `serve`",
+        bodies.MOST_IN_A_BATCH,
+        lambda n: parses(bodies.Batch, {"items": [{"response": "a"}] * n}),
+    ),
+    Limit(
+        "Other `answers` in a request",
+        bodies.MOST_ANSWERS,
+        lambda n: parses(bodies.Answer, {"response": "a", "answers": ["a"] * n}),
+    ),
+    Limit("A board's `by`", board.MOST_BY_COLUMNS, board_by),
+]
+
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+NESTED_ARRAYS = {"type": "array", "items": {"$ref": "#"}}
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30))
+LOOPS = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+
+# Each of these must be turned away.
+ENDLESS: dict[str, Callable[[], Any]] = {
+    "a runaway regex": lambda: grades({"regex": RUNAWAY}, ALMOST),
+    "a huge counted repeat": lambda: grades({"regex": "a{999999999}"}, "a"),
+    "nested counted repeats": lambda: grades({"regex": "((a{999}){999}){999}"}, "a"),
+    "forty nested repeats": lambda: grades({"regex": "(" * 40 + "a" + "b)+" * 40}, "a"),
+    "a huge repeat in a schema": lambda: schema({"pattern": "a{999999999}"}, '"a"'),
+    "a runaway pattern behind $ref": lambda: schema(
+        DRAFT_7 | {"items": {"$ref": "#"}, "pattern": RUNAWAY}, f'["{ALMOST}"]'
+    ),
+    "runaway patternProperties": lambda: schema(
+        {"unevaluatedProperties": False, "patternProperties": {RUNAWAY: {}}}, f'{{"{ALMOST}": 1}}'
+    ),
+    "many slow searches": lambda: schema({"items": {"pattern": RUNAWAY}}, json.dumps([ALMOST[35:]] * 9999)),
+    "a schema that doubles its work": lambda: schema({"anyOf": [NESTED_ARRAYS] * 2}, nested(60)),
+    "a schema that refers to itself": lambda: schema({"$ref": "#"}, "1"),
+    "endless loops in a template": lambda: is_decided(prompt=LOOPS),
+    "a huge text in a template": lambda: is_decided(prompt="{{ 'a' * 10**12 }}"),
+    "a deep template": lambda: is_decided(prompt="{{ " + nested(5000) + " }}"),
+    "aliases that multiply": lambda: documents.load(saved("a.yaml", ALIASES)),
+    "deep JSON in a cases file": lambda: reads("a.jsonl", f'{{"a": {nested(10**6)}}}'),
+    "deep JSON in a cell": lambda: is_decided(cases=[{"reply": "ok", "messages": nested(10**5)}]),
+    "deep JSON in a response's body": lambda: reads_body(f'{{"text": {nested(10**6)}}}'),
+    "deep JSON in a judge's answer": lambda: reads_judge(f'{{"pass": {nested(90_000)}}}'),
+}
+
+# These may be taken or turned away, but within the same caps.
+AWKWARD: dict[str, Callable[[], Any]] = {
+    "deep JSON in a reply": lambda: (
+        schema(NESTED_ARRAYS, nested(1000)) | schema({"type": "array"}, nested(10**6))
+    ),
+    "deep JSON in a context": lambda: gate(context=f'{{"a": {nested(10**5)}}}'),
+    "many objects that must differ": lambda: schema(
+        {"uniqueItems": True}, json.dumps([{"a": n} for n in range(20_000)])
+    ),
+}
+
+
+def tries_every_reader(text: str) -> None:
+    checks = [{"contains": "a"}, {"regex": "z"}, {"number": 3}, {"language": "en"}, {"numbers_from": FACT}]
+    saved("cases.jsonl", json.dumps({"input": text, "reply": f"{text}."}))
+    run(suite(cases="cases.jsonl", checks=checks))
+    gate(text, f"{text} {FACT}", f"The kettle costs 600 UAH. {text[:5000]}")
+    gate(response=text)
+
+
+for name, piece in {
+    "word": "a",
+    "number": "1",
+    "run of marks": "\u0301\u0316",
+    "line of counts": "1 ",
+}.items():
+    AWKWARD[f"one enormous {name}"] = lambda piece=piece: tries_every_reader(filled(piece, 99_000))
