@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from truemark.checks import Check
     from truemark.errors import InputError, NotMeasured, TruemarkError
-    from truemark.gate import Gate, Policy, Verdict
+    from truemark.gate import Gate, Guarded, LlmJudge, LocalNli, Policy, Verdict
     from truemark.pytest_plugin import assert_grounded
     from truemark.records import Case, Grade
     from truemark.runs.api import regrade, run, run_async
@@ -18,7 +18,10 @@ __all__ = [
     "Check",
     "Gate",
     "Grade",
+    "Guarded",
     "InputError",
+    "LlmJudge",
+    "LocalNli",
     "NotMeasured",
     "Policy",
     "ReviewQueue",
@@ -35,7 +38,7 @@ __all__ = [
 _HOMES = {
     "checks": ("Check",),
     "errors": ("InputError", "NotMeasured", "TruemarkError"),
-    "gate": ("Gate", "Policy", "Verdict"),
+    "gate": ("Gate", "Guarded", "LlmJudge", "LocalNli", "Policy", "Verdict"),
     "pytest_plugin": ("assert_grounded",),
     "records": ("Case", "Grade"),
     "runs.api": ("regrade", "run", "run_async"),
