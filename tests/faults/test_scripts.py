@@ -32,7 +32,7 @@ def test_the_manuals_limits_are_those_of_the_code(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     from limits_tried import LIMITS
 
-    page = (ROOT / "docs/limits.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/limits.md").read_text(encoding="utf-8").partition("\n## ")[0]
     rows = re.findall(r"^\| (.+?) \| ([\d,]+)( MiB)?[^|]*\|", page, re.MULTILINE)
     stated = {row: int(figure.replace(",", "")) << (20 if in_mib else 0) for row, figure, in_mib in rows}
     assert stated == {limit.row: limit.most for limit in LIMITS}

@@ -26,7 +26,8 @@ def check_schema(schema: dict[str, Any]) -> None:
     """Raise a `SchemaError` or a `ValueError` unless replies can be held to this schema."""
     formats = FormatChecker(())
     formats.checks("regex")(lambda pattern: not isinstance(pattern, str) or bool(compiled(pattern)))
-    validators.validator_for(schema).check_schema(schema, format_checker=formats)
+    dialect: Any = validators.validator_for(schema)
+    dialect.check_schema(schema, format_checker=formats)
     # `jsonschema` searches these by itself, out of reach of the deadline.
     if list(_values_of("unevaluatedProperties", schema)):
         for patterns in _values_of("patternProperties", schema):
