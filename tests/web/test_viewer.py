@@ -133,6 +133,15 @@ def test_exported_labels_hold_a_check_to_them_until_it_is_mended(store):
     assert run_with("contains").targets[0].passed == 1
 
 
+def test_each_exported_example_stands_alone(store):
+    trials = [trial("q", "failed", target=target, text=target) for target in "ab"]
+    stored_run(store, [planned("q", context=["A passage."])], trials, targets="ab")
+    with viewer(store) as client:
+        for target in "ab":
+            client.submit(f"/runs/one/labels?case=q&on={target}&of=tone", "answer=true")
+        assert client.get("/runs/one/examples?of=tone").text.count("- A passage.") == 2
+
+
 def test_changed_cases_come_first_when_two_runs_are_compared(store):
     cases = [planned(case) for case in ("same", "mended", "broke")]
     for run_id, states in (("old", "passed failed passed"), ("new", "passed passed failed")):

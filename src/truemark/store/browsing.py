@@ -14,6 +14,7 @@ from truemark.store.schema.runs import cases, trials
 from truemark.store.trials import trial_from_row
 
 GLIMPSE_LENGTH = 280
+WORST_FIRST: tuple[State, ...] = ("failed", "ungraded", "error", "passed")
 
 
 class TrialKey(NamedTuple):

@@ -5,16 +5,16 @@ from base64 import b64encode
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from truemark.records import Case, State, Trial
+from truemark.records import Case, Trial
 from truemark.report.html.doubts import doubts_about
 from truemark.report.html.environment import environment, stylesheet
 from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
 from truemark.store import Run, Store
+from truemark.store.browsing import WORST_FIRST
 
 MOST_TRIALS = 500
 MOST_CHARACTERS_OF_TRIALS = 2_000_000
-_WORST_FIRST: tuple[State, ...] = ("failed", "ungraded", "error", "passed")
 
 
 def run_page(store: Store, run: Run) -> str:
@@ -40,7 +40,7 @@ def run_page(store: Store, run: Run) -> str:
 
 
 def _trials(store: Store, run: Run) -> Iterator[tuple[Trial, Case]]:
-    for trial in chain.from_iterable(store.trials.read(run, states=[state]) for state in _WORST_FIRST):
+    for trial in chain.from_iterable(store.trials.read(run, states=[state]) for state in WORST_FIRST):
         (planned,) = store.runs.cases(run, [trial.case])
         yield trial, planned.case
 

@@ -59,7 +59,7 @@ def index(described: dict[str, Any]) -> dict[str, Any]:
         for path, operations in described["paths"].items()
         for method, operation in operations.items()
     }
-    return described["info"] | {"routes": routes, "openapi": PATH}
+    return {**described["info"], "routes": routes, "openapi": PATH}
 
 
 def _operation(name: str, summary: str, result: dict[str, Any], body: type | None = None) -> dict[str, Any]:

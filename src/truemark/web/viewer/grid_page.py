@@ -5,10 +5,8 @@ from collections.abc import Iterable
 
 from aiohttp import web
 
-from truemark.store.browsing import Glimpse
+from truemark.store.browsing import WORST_FIRST, Glimpse
 from truemark.web.viewer.visit import ROWS_PER_PAGE, Visit, first_page
-
-_WORST_FIRST = ("failed", "ungraded", "error", "passed")
 
 
 def grid(visit: Visit) -> web.Response:
@@ -30,6 +28,6 @@ def grid(visit: Visit) -> web.Response:
 def cells_of(glimpses: Iterable[Glimpse], first: str = "") -> dict[tuple[str, str], list[Glimpse]]:
     """By case and target. The state `first` leads each cell, and then the worst."""
     cells = defaultdict(list)
-    for glimpse in sorted(glimpses, key=lambda glimpse: (first, *_WORST_FIRST).index(glimpse.state)):
+    for glimpse in sorted(glimpses, key=lambda glimpse: (first, *WORST_FIRST).index(glimpse.state)):
         cells[glimpse.key.case, glimpse.key.target].append(glimpse)
     return cells

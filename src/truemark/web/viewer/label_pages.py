@@ -69,5 +69,6 @@ def _as_yaml(data: object) -> bytes:
     yaml, stream = YAML(), BytesIO()
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = 2**30  # a folded line would not survive being indented by hand
+    yaml.representer.ignore_aliases = lambda _: True  # each example can be pasted, or deleted, alone
     yaml.dump(data, stream)
     return stream.getvalue()
