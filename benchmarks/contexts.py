@@ -4,11 +4,11 @@ from itertools import cycle, islice
 from statistics import median
 
 from benchmarks.inputs import answers
-from benchmarks.measuring import Measured, Result, seconds_for
+from benchmarks.measuring import Measured, Result, cpu_seconds_for
 from truemark import Gate
 
 SIZES = (1000, 10_000, 100_000)
-UNIT = "words of context"
+UNIT = "words of context; CPU time"
 ROUNDS = 5
 
 
@@ -18,5 +18,7 @@ def measure(job):
     for start, row in enumerate(prose[:ROUNDS]):
         words = (word for each in cycle(prose[start:]) for word in each["context"].split())
         context = " ".join(islice(words, job.size))
-        times.append(seconds_for(gate.check, query=row["query"], context=context, response=row["response"]))
+        times.append(
+            cpu_seconds_for(gate.check, query=row["query"], context=context, response=row["response"])
+        )
     yield Result("`check`, median", "Python", Measured(median(times)))

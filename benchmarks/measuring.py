@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,7 +56,10 @@ def median_of(rounds, *processes):
     return [sorted(column)[rounds // 2] for column in zip(*results, strict=True)]
 
 
-def seconds_for(function, /, *arguments, **keywords):
-    began = time.perf_counter()
+def seconds_for(function, /, *arguments, clock=time.perf_counter, **keywords):
+    began = clock()
     function(*arguments, **keywords)
-    return time.perf_counter() - began
+    return clock() - began
+
+
+cpu_seconds_for = partial(seconds_for, clock=time.thread_time)

@@ -15,8 +15,8 @@ SIZES = (1000, 10_000, 100_000)
 UNIT = "requests; times are for one verdict, ratios to the rate in process"
 ROUNDS = 10
 CONNECTIONS = 16
-SAMPLED = 10  # one row in this many is also judged in process, and in a batch
-BATCH = 10
+SAMPLED = 20  # one row in this many is also judged in process, and in a batch
+BATCH = 5
 FLAT = 1.1  # the most that memory may grow after the first round
 
 
