@@ -41,7 +41,14 @@ def own_folder(tmp_path, monkeypatch, request):
     monkeypatch.setenv("TRUEMARK_DEBUG", "1")
     monkeypatch.delenv("TRUEMARK_STORE", raising=False)
     if request.config.getoption("--postgres"):
-        monkeypatch.setenv("TRUEMARK_STORE", request.getfixturevalue("postgres_server").new_database())
+        request.getfixturevalue("postgres_store")
+
+
+@pytest.fixture
+def postgres_store(postgres_server, monkeypatch):
+    with postgres_server.database() as url:
+        monkeypatch.setenv("TRUEMARK_STORE", url)
+        yield url
 
 
 @pytest.fixture(scope="session")

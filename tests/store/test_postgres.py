@@ -15,9 +15,8 @@ pytestmark = pytest.mark.postgres
 
 
 @pytest.fixture
-def url(postgres_server, monkeypatch):
-    monkeypatch.setenv("TRUEMARK_STORE", url := postgres_server.new_database())
-    return url
+def url(postgres_store):
+    return postgres_store
 
 
 @pytest.mark.parametrize("mode", ["fast", "immediate"])

@@ -45,14 +45,22 @@ class Server:
     def stop(self, mode="immediate"):
         self._call("pg_ctl", "stop", "--pgdata=data", "--mode", mode)
 
-    def new_database(self):
+    @contextmanager
+    def database(self):
+        """The URL of an empty database."""
+        name = f"test_{next(self._numbers)}"
+        self._execute(f"CREATE DATABASE {name}")
+        yield self._url(name)
+        self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _url(self, name):
+        return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self._port}/{name}"
+
+    def _execute(self, statement):
         import psycopg
 
-        name = f"test_{next(self._numbers)}"
-        address = f"postgresql://tester:{PASSWORD}@127.0.0.1:{self._port}"
-        with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{address}/{name}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
 
     def _call(self, program, *arguments):
         command = [programs() / program, *arguments]

@@ -110,5 +110,6 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # CI systems cancel a job with SIGTERM; it deserves the same clean stop as Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` leaves it ignored
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     load_env(Path.cwd())

@@ -25,7 +25,11 @@ def rank(target: TargetSummary, summary: Summary) -> str:
 
 def breakdown(counts: Counts) -> str:
     """As in "5 passed, 47 errors, of 52 asked"."""
-    states = {"passed": counts.passed, "failed": counts.failed, "errors": counts.errors}
+    states = {
+        "passed": counts.passed,
+        "failed": counts.failed,
+        "error" if counts.errors == 1 else "errors": counts.errors,
+    }
     states |= {"ungraded": counts.ungraded, "pending": counts.pending}
     return ", ".join([*(f"{n:,} {state}" for state, n in states.items() if n), f"of {counts.asked:,} asked"])
 
