@@ -18,7 +18,7 @@ from truemark.gate import LlmJudge, analysis, context, rulings
 from truemark.judge import answers
 from truemark.providers import endpoint, http
 from truemark.suite import cases, load_suite, settings
-from truemark.tables import delimited, encoding, header, json_rows, read_rows, read_text, sheets
+from truemark.tables import delimited, encoding, header, json_rows, read_rows, read_text, reader, sheets
 from truemark.templates import limits as templates
 from truemark.text.amounts import conversation
 from truemark.web import hosting
@@ -117,6 +117,11 @@ def gate(query: str = "", context: Any = FACT, response: str = FACT) -> Any:
     return Gate().check(query=query, context=context, response=response)
 
 
+def compares(pairs: int) -> Any:
+    claims = 2000
+    return gate(context=FACT * -(-pairs // claims), response=FACT * claims)
+
+
 def asks_judge(size: int) -> bool:
     with ModelServer() as server:
         judged = Gate(second_opinions=[LlmJudge(server.target())])
@@ -160,6 +165,7 @@ LIMITS = [
         header.ROWS_SEARCHED,
         lambda n: loads_cases("A title,\n" * (n - 1) + "input,reply\nHi,ok"),
     ),
+    Limit("Bad rows listed for one file", reader.MAX_PROBLEMS),
     Limit(
         "Nesting in a JSON table", json_rows.MAX_DEPTH, lambda n: reads("a.jsonl", f'{{"a":{nested(n - 1)}}}')
     ),
@@ -204,6 +210,7 @@ LIMITS = [
     ),
     Limit("The gate's response", analysis.MOST_RESPONSE_CHARACTERS, lambda n: gate(response=filled(FACT, n))),
     Limit("The gate's query", analysis.MOST_QUERY_CHARACTERS, lambda n: gate(query=filled(FACT, n)), True),
+    Limit("Claims times context sentences", analysis.MOST_COMPARISONS, compares, True),
     Limit("A context for the gate's judge", rulings.MOST_JUDGED_CHARACTERS, asks_judge),
     Limit("A request to `serve` or `view`", hosting.MOST_BODY_BYTES),
     Limit(

@@ -74,7 +74,8 @@ class Delivery:
             if ungraded := snapshot.ungraded_cases:
                 message += (
                     f" It lacks a graded reply to {counted(len(ungraded), 'case')}, such as '{ungraded[0]}':"
-                    " a run that does not pass them will exit with 3. Try --resume, then save again."
+                    " a run that does not pass them will exit with 3. If an outage was the cause, --resume"
+                    " and save again. Otherwise mend the target, or take those cases out."
                 )
         click.echo(printable(message), err=True)
 
