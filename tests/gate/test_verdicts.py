@@ -38,7 +38,7 @@ def test_a_claim_points_at_its_words_and_its_evidence():
 def test_the_reason_for_an_addition_quotes_it():
     verdict = GATE.check(context=SHOP, response="The kettle costs 1,499 UAH and has a titanium spout.")
     assert verdict.decision != "ACCEPT"
-    assert '"titanium", "spout"' in verdict.reason
+    assert '"titanium spout"' in verdict.reason
 
 
 def test_evidence_from_data_is_a_line_of_its_text():

@@ -26,7 +26,8 @@ class Calendar:
             if days := self.days.get(stem(word[0])):
                 named |= days
                 gap = text[last_end : word.start()].strip()
-                if last_day is not None and (gap in ("-", "–", "—") or stem(gap) in self.through):
+                is_range = gap in ("-", "–", "—") or (gap.isprintable() and stem(gap) in self.through)
+                if last_day is not None and is_range:
                     named.update((last_day + step) % WEEK for step in range((min(days) - last_day) % WEEK))
                 last_day, last_end = min(days), word.end()
         return named

@@ -42,12 +42,14 @@ class Specificity:
 
     def score(self, analysis: Analysis) -> float:
         wording = analysis.wording
-        concrete = vague = 0
+        concrete = vague = 0.0
         for aligned in analysis.alignments:
             statement = aligned.statement
             hedges = wording.vague.intersection(statement.stems) - aligned.covered
             hedges |= wording.courtesy & aligned.missing
-            concrete += len(aligned.terms - hedges) + len(aligned.names) + 2 * len(statement.numbers)
+            facts = len(aligned.proper_names) + 2 * len(statement.numbers)
+            # Among several hedges, and with no name or number, the other words are mostly filler too.
+            concrete += facts + len(aligned.terms - hedges) / (1 if facts or len(hedges) < 2 else 2)
             vague += len(hedges)
         return concrete / (concrete + 1.5 * vague + 1)
 

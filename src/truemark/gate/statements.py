@@ -1,17 +1,18 @@
 """Find what a response states, and set aside courtesy, headings, citation marks and "I don't know"."""
 
 import re
-import unicodedata
 from itertools import filterfalse, pairwise
 
 from truemark.gate.context import numbers_in, short_spans
 from truemark.gate.wording import Wording
+from truemark.text.composing import composed
 from truemark.text.numbers import Number, unit_named
 from truemark.text.sentences import Span
 from truemark.text.words import stem, stems, word_pattern, words
 
 LONGEST_QUESTION = 1000
 SMALL_COUNT = 12
+UNIT_REACH = 24  # characters
 
 _LIST_MARK = re.compile(
     r"(?:[*•+#>|\s]|-(?!\d))*"
@@ -28,6 +29,7 @@ _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
 _TABLE_RULE = re.compile(r"\s*\|? ?:?---")
 _TURN = re.compile(r"[;；—]")
 _COMMA = re.compile(r", |，")
+_ASIDE_WITH_FIGURE = re.compile(r"[,:] ((?:which|who|it|який|яка|котор\w+) [^,]{0,200}\d\d)")
 _ASKS_OR_LEADS_IN = ("?", "？", ":", "：")
 
 
@@ -46,8 +48,23 @@ class Statement:
         self.words = words(text)
         self.stems = list(map(stem, self.words))
         self.content = list(filterfalse(wording.empty.__contains__, self.stems))
+        if wording.grammar.language == "vi":  # its pronouns are names too: "anh" is you, and "Anh" England
+            names = {stem(word) for word in self.words[1:] if word.istitle()}
+            self.content = [word for word in self.stems if word in names or word not in wording.empty]
         self.numbers = numbers_in(text, self.stems)
         self.numerals = _numerals(text, self.numbers) if self.numbers else set()
+        if self.numbers and wording.morning:
+            self.numbers = [self._on_the_clock(number, wording) for number in self.numbers]
+
+    def _on_the_clock(self, number: Number, wording: Wording) -> Number:
+        """Read "2 giờ chiều" and "2 часа дня" as 14:00. The part of the day then needs no other support."""
+        if number.kind != "time" and number.unit != "hour":
+            return number
+        after = stems(self.text[number.end : number.end + UNIT_REACH])[:2]
+        self.numerals |= (wording.morning | wording.afternoon).intersection(after)
+        if wording.afternoon.isdisjoint(after) or number.value >= 12:
+            return number
+        return number._replace(kind="time", unit=None, values=(number.value + 12,))
 
     def written(self, wanted: set[str]) -> list[str]:
         """The words that have these stems, as the response wrote them."""
@@ -67,7 +84,7 @@ def _numerals(text: str, numbers: list[Number]) -> set[str]:
     for number in numbers:
         found.update(word for word in stems(number.text) if number.kind != "name" or word[0].isdigit())
         if number.unit or number.kind == "ordinal":
-            around = words(text[max(number.start - 4, 0) : number.end + 24])
+            around = words(text[max(number.start - 4, 0) : number.end + UNIT_REACH])
             found.update(
                 stem(word)
                 for word in around
@@ -104,7 +121,7 @@ def _statement(response: str, span: Span, wording: Wording) -> Statement:
         mark.end() < end or end - start < len(response) / 2
     ):
         start = mark.end()
-    text = unicodedata.normalize("NFC", response[start:end]).replace("**", "")
+    text = composed(response[start:end]).replace("**", "")
     if _MAY_CITE.search(text):
         text = _CITATION.sub("", text)
     if (opening := _OUTRIGHT.match(text)) and stem(opening[1]) in wording.no:
@@ -115,6 +132,10 @@ def _statement(response: str, span: Span, wording: Wording) -> Statement:
 def _declines(statement: Statement, wording: Wording) -> bool:
     if wording.doubting.isdisjoint(statement.stems):
         return False
+    if not wording.knowing.isdisjoint(statement.stems) and wording.knowing.issuperset(
+        filterfalse(wording.courtesy.__contains__, statement.content)
+    ):
+        return True
     return bool(_refusal(statement.text, wording))
 
 
@@ -141,6 +162,8 @@ def _split_around_refusal(response: str, whole: Statement, wording: Wording) -> 
         ends_list = not wording.grammar.joining.isdisjoint(stems(response[comma:at])[:1])
         if not (ends_list and stems(refusal[0])[0] in wording.grammar.negation):
             cuts.add(comma)
+        if aside := _ASIDE_WITH_FIGURE.search(response, whole.start + refusal.end(), whole.end):
+            cuts.add(aside.start(1))
     return [_statement(response, span, wording) for span in pairwise(sorted(cuts))]
 
 

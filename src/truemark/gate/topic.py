@@ -7,6 +7,7 @@ from truemark.gate.index import SHARED_START, Index, start_of
 from truemark.text.words import words
 
 OTHER_FORM, SYNONYM, ONLY_IN_EVIDENCE = 0.8, 0.6, 0.7
+NAME_WEIGHT = 0.6
 TERSE = 3  # words; a response this short leans on its evidence for the topic
 LONGEST_HEADING = 6
 
@@ -26,10 +27,43 @@ def relevance(analysis: Analysis) -> float:
     headed: set[str] = set().union(*[index.hits[line] for line in headings if _is_heading(line, index)])
     worth = 1.0 if sum([len(aligned.words) for aligned in alignments]) <= TERSE else ONLY_IN_EVIDENCE
     own, borrowed = _credits(unsaid, said, index), _credits(unsaid, cited | headed, index)
+    if _answers_another_question(analysis, {word for word in unsaid if not own[word]}, topic):
+        return 0.0
     credit = {word: max(own[word], worth * borrowed[word]) for word in unsaid}
     # To pass over a word that the context speaks of elsewhere is worse than to word the query differently.
     topic |= {word: 2 * topic[word] for word in unsaid & index.context.vocabulary if not credit[word]}
     return fsum(weight * credit.get(word, 1) for word, weight in topic.items()) / fsum(topic.values())
+
+
+def _answers_another_question(analysis: Analysis, passed_over: set[str], topic: dict[str, float]) -> bool:
+    """Whether one sentence has the query's whole topic, and the response uses none of the part asked for.
+
+    Asked for a kettle's warranty, it gives the kettle's price, or the warranty of another kettle.
+    """
+    index = analysis.index
+    if len(analysis.alignments) != 1 or not 0 < len(passed_over) < len(topic):
+        return False
+    aligned = analysis.alignments[0]
+    line = index.best(index.overlaps(set(topic)))
+    if line is None or not all(_credits(set(topic), set(index.context.stems[line]), index).values()):
+        return False
+    told = aligned.covered - index.asked
+    is_named = all(topic[word] == NAME_WEIGHT for word in passed_over)
+    if line in aligned.lines:
+        return not is_named and _uses_another_clause(told, passed_over, line, index)
+    if not told or all(_credits(passed_over, aligned.evidence_stems, index).values()):
+        return False
+    names_another = bool(aligned.proper_names - index.hits[line])
+    return names_another or (not is_named and told.isdisjoint(index.hits[line]))
+
+
+def _uses_another_clause(told: set[str], passed_over: set[str], line: int, index: Index) -> bool:
+    """Whether the sentence gives a figure for what was passed over, and the response tells something else."""
+    subject = next(filter(index.asked.__contains__, index.context.stems[line]), None)
+    parts = [set(clause.stems) for clause in index.clauses(line)]
+    asked_for = set().union(*[part for part in parts if any(_credits(passed_over, part, index).values())])
+    has_figure = any(map(str.isdecimal, asked_for))
+    return has_figure and subject not in passed_over and bool(told) and told.isdisjoint(asked_for)
 
 
 def coverage(analysis: Analysis) -> float:
@@ -51,7 +85,7 @@ def _topic(analysis: Analysis) -> dict[str, float]:
     if not index.wording.overview.isdisjoint(index.query):
         return {}
     names = index.names_among(words(analysis.query))
-    return {word: 0.6 if word in names else 1.0 for word in index.asked - index.wording.asking}
+    return {word: NAME_WEIGHT if word in names else 1.0 for word in index.asked - index.wording.asking}
 
 
 def _credits(wanted: set[str], found: set[str], index: Index) -> dict[str, float]:

@@ -14,6 +14,7 @@ ConflictKind = Literal[
     "changed_name",
     "moved_name",
     "swapped_roles",
+    "added_word",
     "field",
     "unknown_field",
 ]

@@ -27,7 +27,7 @@ def month_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     """Also clears a month from the missing words when the context gives it as a number."""
     statement, months = aligned.statement, aligned.index.calendar.months
     named = months.keys() & statement.stems
-    if "May" not in statement.words[1:]:
+    if "may" in named and {"May", "MAY"}.isdisjoint(statement.words[1:]):
         named.discard("may")
     for word in sorted(named - aligned.matched):
         near = [line for line in aligned.closest(3) if 2 * aligned.overlaps[line] > len(aligned.matched)]

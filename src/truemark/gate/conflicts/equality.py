@@ -16,7 +16,7 @@ _SCALES = (
     {"W": 1, "kW": 1000},
 )
 _SCALE_OF: dict[str | None, dict[str, int]] = {unit: scale for scale in _SCALES for unit in scale}
-_PERIODS = {*_SCALES[0], *_SCALES[1]}
+PERIODS = {*_SCALES[0], *_SCALES[1]}
 _LOOSE_UNITS = {None, "piece", "°", "lb"}  # "pounds" may be money
 _LABELS = ("date", "phone", "name", "link")
 _NOT_DIGITS = re.compile(r"\D+")
@@ -46,9 +46,7 @@ def competes(claimed: Number, stated: Number) -> bool:
     if claimed.unit or stated.unit:
         is_bare_price = claimed.is_money and stated.kind == "amount" and not stated.unit
         is_bare_price = is_bare_price and claimed.value / 10 <= stated.value <= claimed.value * 10
-        are_periods = (
-            claimed.unit in _PERIODS and stated.unit in _PERIODS and same(claimed.value, stated.value)
-        )
+        are_periods = claimed.unit in PERIODS and stated.unit in PERIODS and same(claimed.value, stated.value)
         return claimed.unit == stated.unit or is_bare_price or are_periods
     if {claimed.kind, stated.kind} <= {"amount", "date"} and (is_year(claimed) or is_year(stated)):
         is_full_date = claimed.kind == "date" and len(stated.values) == 3

@@ -4,7 +4,7 @@ import re
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflicts.conflict import Conflict
-from truemark.gate.conflicts.equality import competes, equal, is_year
+from truemark.gate.conflicts.equality import PERIODS, competes, equal, is_year
 from truemark.gate.conflicts.mentions import Mention, clause_around, mentions_in, mentions_of
 from truemark.gate.conflicts.subjects import misplaced, subject_of, subject_words
 from truemark.gate.statements import SMALL_COUNT
@@ -91,16 +91,24 @@ class _Check:
         subject = subject_words(aligned)
         if related := [each for each in stated if not subject.isdisjoint(self.index.hits[each.line])]:
             found = misplaced(number, aligned, related, self.rivals)
+            if not (self.holders or (found and found.clear)):
+                found = self._changed_unit(aligned.lines[:1]) or found
         else:
             found = self._unstated(is_elsewhere=bool(stated))
         return None if found and self._is_excused() else found
 
-    def _unstated(self, is_elsewhere: bool) -> Conflict | None:
+    def _changed_unit(self, lines: list[int]) -> Conflict | None:
         number = self.number
         for line, other in self.others:
-            if number.unit and other.unit and same(number.value, other.value):
+            if line in lines and number.unit and other.unit and same(number.value, other.value):
                 unit = _UNIT.match(self.aligned.statement.text, number.end)
                 return Conflict("changed_unit", number.text + (unit[0] if unit else ""), line)
+        return None
+
+    def _unstated(self, is_elsewhere: bool) -> Conflict | None:
+        number = self.number
+        if changed := self._changed_unit([line for line, _ in self.others]):
+            return changed
         if number.spelled and number.value == number.precision > 1 and " " not in number.text:
             return Conflict("new_number", number.text, clear=False)  # "a few thousand"
         replaced = self._replaced()
@@ -164,6 +172,8 @@ class _Check:
             stated += [each.number for each in mentions_of(other, index, self.aligned.overlaps)[:1]]
         if (about := index.best(index.overlaps(index.asked))) is not None:
             stated += index.context.numbers(about)
+        if number.is_money:  # days and hours are counted too, at a price for each
+            own = [each._replace(unit=None) if each.unit in PERIODS else each for each in own]
         if number.unit and any(each.unit == number.unit for each in stated):
             stated = [each for each in stated if each.unit]  # the 500 of "Nordik 500" is no price
         return derive(number, [each for each in stated if not equal(number, each)], own) is not None

@@ -1,10 +1,10 @@
 """Run every kind of check on the statements of a response."""
 
-import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate
 
 from truemark.gate.alignment import Alignment
+from truemark.gate.conflicts.additions import added_words
 from truemark.gate.conflicts.conflict import Conflict
 from truemark.gate.conflicts.dates import day_conflicts, month_conflicts
 from truemark.gate.conflicts.names import name_conflicts
@@ -12,6 +12,8 @@ from truemark.gate.conflicts.polarity import polarity_conflicts
 from truemark.gate.conflicts.quantities import number_conflicts, unstated_numbers
 from truemark.gate.conflicts.switches import Switchboard
 from truemark.gate.context import numbers_in
+from truemark.gate.statements import LONGEST_QUESTION
+from truemark.text.composing import composed
 
 MOST_NUMBERS_ALIGNED = 300  # in a response; later ones are only looked up
 SHORT_SENTENCE = 24  # words
@@ -20,7 +22,7 @@ SHORT_SENTENCE = 24  # words
 def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -> list[list[Conflict]]:
     """The conflicts of each statement. Across languages only the numbers themselves can be compared."""
     has_numbers = any(aligned.statement.numbers for aligned in alignments)
-    asked = numbers_in(unicodedata.normalize("NFC", query), alignments[0].index.query) if has_numbers else []
+    asked = numbers_in(composed(query[-LONGEST_QUESTION:]), alignments[0].index.query) if has_numbers else []
     counted = accumulate(len(aligned.statement.numbers) for aligned in alignments)
     found = [
         number_conflicts(aligned, asked) if count <= MOST_NUMBERS_ALIGNED else unstated_numbers(aligned)
@@ -39,6 +41,8 @@ def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -
             conflicts.append(
                 conflict if _is_near_copy(aligned, conflict.line) else conflict._replace(clear=False)
             )
+        if len(alignments) == 1 and aligned.missing and not conflicts and not index.context.field_count:
+            conflicts += added_words(aligned)
     return found
 
 

@@ -96,7 +96,11 @@ def _is_about_another(holder: _Place, rival: _Place, aligned: Alignment) -> bool
     """Whether the number's own place names something else, and nothing in the statement points there."""
     others = holder.clause - rival.clause - aligned.terms
     if holder.line == rival.line:
-        return bool(others) and not holder.gain_over(rival) and len(rival.clause - aligned.terms) <= 1
+        return (
+            bool(others)
+            and not holder.gain_over(rival)
+            and len(rival.clause - aligned.terms - subject_words(aligned)) <= 1
+        )
     named_elsewhere = any(
         rival.ties.get(name, 0) >= IN_SENTENCE > holder.ties.get(name, 0) for name in aligned.names
     )
