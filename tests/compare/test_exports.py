@@ -52,7 +52,7 @@ def test_each_state_of_a_trial_is_exported():
         ("error", "", ""),
         ("ungraded", "passed", ""),
     ]
-    assert "2 passed, 1 failed, 1 errors, 1 ungraded, of 5 asked" in markdown()
+    assert "2 passed, 1 failed, 1 error, 1 ungraded, of 5 asked" in markdown()
 
 
 def test_a_broken_target_is_unmistakable_and_its_pending_trials_appear():
