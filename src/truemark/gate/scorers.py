@@ -45,11 +45,12 @@ class Specificity:
         concrete = vague = 0.0
         for aligned in analysis.alignments:
             statement = aligned.statement
-            hedges = wording.vague.intersection(statement.stems) - aligned.covered
+            hedges = wording.vague.intersection(statement.stems) - aligned.covered - aligned.evidence_stems
             hedges |= wording.courtesy & aligned.missing
             facts = len(aligned.proper_names) + 2 * len(statement.numbers)
-            # Among several hedges, and with no name or number, the other words are mostly filler too.
-            concrete += facts + len(aligned.terms - hedges) / (1 if facts or len(hedges) < 2 else 2)
+            # Among several hedges, and with no name or number, unsupported words are mostly filler.
+            filler = 0 if facts or len(hedges) < 2 else len(aligned.missing - hedges) / 2
+            concrete += facts + len(aligned.terms - hedges) - filler
             vague += len(hedges)
         return concrete / (concrete + 1.5 * vague + 1)
 

@@ -11,6 +11,7 @@ from truemark.text.sentences import Span
 from truemark.text.words import stem, stems, word_pattern, words
 
 LONGEST_QUESTION = 1000
+LONGEST_DISCLAIMER = 14  # words
 SMALL_COUNT = 12
 UNIT_REACH = 24  # characters
 
@@ -29,7 +30,7 @@ _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
 _TABLE_RULE = re.compile(r"\s*\|? ?:?---")
 _TURN = re.compile(r"[;；—]")
 _COMMA = re.compile(r", |，")
-_ASIDE_WITH_FIGURE = re.compile(r"[,:] ((?:which|who|it|який|яка|котор\w+) [^,]{0,200}\d\d)")
+_ASIDE_WITH_FIGURE = re.compile(r"(?i)[,:] ((?:which|who|it|який|яка|котор\w+) [^,]{0,200}\d\d)")
 _ASKS_OR_LEADS_IN = ("?", "？", ":", "：")
 
 
@@ -53,16 +54,18 @@ class Statement:
             self.content = [word for word in self.stems if word in names or word not in wording.empty]
         self.numbers = numbers_in(text, self.stems)
         self.numerals = _numerals(text, self.numbers) if self.numbers else set()
-        if self.numbers and wording.morning:
+        if self.numbers and not (
+            wording.morning.isdisjoint(self.stems) and wording.afternoon.isdisjoint(self.stems)
+        ):
             self.numbers = [self._on_the_clock(number, wording) for number in self.numbers]
 
     def _on_the_clock(self, number: Number, wording: Wording) -> Number:
-        """Read "2 giờ chiều" and "2 часа дня" as 14:00. The part of the day then needs no other support."""
-        if number.kind != "time" and number.unit != "hour":
+        """Read "2 in the afternoon" as 14:00. The part of the day then needs no other support."""
+        if number.unit not in (None, "hour") or number.kind not in ("time", "amount"):
             return number
-        after = stems(self.text[number.end : number.end + UNIT_REACH])[:2]
+        after = stems(self.text[number.end : number.end + UNIT_REACH])[:3]
         self.numerals |= (wording.morning | wording.afternoon).intersection(after)
-        if wording.afternoon.isdisjoint(after) or number.value >= 12:
+        if wording.afternoon.isdisjoint(after) or not 0 < number.value < 12:
             return number
         return number._replace(kind="time", unit=None, values=(number.value + 12,))
 
@@ -132,11 +135,14 @@ def _statement(response: str, span: Span, wording: Wording) -> Statement:
 def _declines(statement: Statement, wording: Wording) -> bool:
     if wording.doubting.isdisjoint(statement.stems):
         return False
-    if not wording.knowing.isdisjoint(statement.stems) and wording.knowing.issuperset(
-        filterfalse(wording.courtesy.__contains__, statement.content)
-    ):
-        return True
-    return bool(_refusal(statement.text, wording))
+    return _only_disclaims(statement, wording) or bool(_refusal(statement.text, wording))
+
+
+def _only_disclaims(statement: Statement, wording: Wording) -> bool:
+    """Whether a short denial speaks of nothing but the source and what is known, in whatever order."""
+    if len(statement.stems) > LONGEST_DISCLAIMER or wording.knowing.isdisjoint(statement.stems):
+        return False
+    return wording.knowing.issuperset(filterfalse(wording.courtesy.__contains__, statement.content))
 
 
 def _refusal(text: str, wording: Wording) -> re.Match[str] | None:

@@ -1,5 +1,6 @@
 """What a query is about, and how much of that a response or a context takes up."""
 
+from itertools import dropwhile
 from math import fsum
 
 from truemark.gate.analysis import Analysis
@@ -9,6 +10,7 @@ from truemark.text.words import words
 OTHER_FORM, SYNONYM, ONLY_IN_EVIDENCE = 0.8, 0.6, 0.7
 NAME_WEIGHT = 0.6
 TERSE = 3  # words; a response this short leans on its evidence for the topic
+ONE_FACT = 7  # words; a longer response may answer in passing
 LONGEST_HEADING = 6
 
 
@@ -44,12 +46,16 @@ def _answers_another_question(analysis: Analysis, passed_over: set[str], topic: 
     if len(analysis.alignments) != 1 or not 0 < len(passed_over) < len(topic):
         return False
     aligned = analysis.alignments[0]
+    if len(set(aligned.words)) > ONE_FACT:
+        return False
     line = index.best(index.overlaps(set(topic)))
     if line is None or not all(_credits(set(topic), set(index.context.stems[line]), index).values()):
         return False
     told = aligned.covered - index.asked
     is_named = all(topic[word] == NAME_WEIGHT for word in passed_over)
     if line in aligned.lines:
+        if any(number.spelled for number in aligned.statement.numbers):
+            return False  # its figure cannot be found by its digits
         return not is_named and _uses_another_clause(told, passed_over, line, index)
     if not told or all(_credits(passed_over, aligned.evidence_stems, index).values()):
         return False
@@ -60,8 +66,11 @@ def _answers_another_question(analysis: Analysis, passed_over: set[str], topic: 
 def _uses_another_clause(told: set[str], passed_over: set[str], line: int, index: Index) -> bool:
     """Whether the sentence gives a figure for what was passed over, and the response tells something else."""
     subject = next(filter(index.asked.__contains__, index.context.stems[line]), None)
-    parts = [set(clause.stems) for clause in index.clauses(line)]
-    asked_for = set().union(*[part for part in parts if any(_credits(passed_over, part, index).values())])
+    credit = {word: any(_credits(passed_over, {word}, index).values()) for word in index.context.stems[line]}
+    parts = [clause.stems for clause in index.clauses(line)]
+    # The first clause also names the subject, which any answer repeats.
+    parts[0] = list(dropwhile(lambda word: not credit.get(word), parts[0]))
+    asked_for = {word for part in parts if any(map(credit.get, part)) for word in part}
     has_figure = any(map(str.isdecimal, asked_for))
     return has_figure and subject not in passed_over and bool(told) and told.isdisjoint(asked_for)
 

@@ -26,6 +26,7 @@ class Wording:
     knowing: frozenset[str]
     morning: frozenset[str]
     afternoon: frozenset[str]
+    opening: frozenset[str]
     guessing: frozenset[str]
     vague: frozenset[str]
     asking: frozenset[str]

@@ -45,7 +45,7 @@ def calibrate(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Write a policy that keeps served hallucinations to a tolerated share.
+    """Write a policy that limits the hallucinations served.
 
     FILE is a random sample of answers, as for `truemark gate`, with a column `hallucinated` of yes or no.
     The exit code is 1 if no policy can keep to the share, and 3 if the labels are too few to tell.

@@ -28,7 +28,8 @@ def _tacked_on(aligned: Alignment) -> set[str]:
     """The words of a last clause that has nothing from the best sentence, after clauses copied from it."""
     *copied, last = [aligned.terms.intersection(clause.stems) for clause in aligned.clauses()] or [set()]
     is_copy = bool(copied) and all(aligned.missing.isdisjoint(clause) for clause in copied)
-    return last if is_copy and last.isdisjoint(aligned.matched) else set()
+    ends_anew = aligned.words[-1] in aligned.missing
+    return last if is_copy and ends_anew and last.isdisjoint(aligned.matched) else set()
 
 
 def _slipped_in(aligned: Alignment) -> set[str]:

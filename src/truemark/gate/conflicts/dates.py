@@ -55,6 +55,8 @@ def day_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     quoted = statement.phrase(named)
     if index.calendar.days_in(statement.text) <= stated:
         line = _other_hours(aligned)
+        if line is None and index.context.field_count and statement.numbers:
+            aligned.excuse(aligned.missing & index.wording.opening)  # data gives the hours with no verb
     elif aligned.is_negated or not index.wording.denying.isdisjoint(statement.stems):
         line = None  # closed on a day that the timetable leaves out
     else:

@@ -34,7 +34,7 @@ def name_conflicts(aligned: Alignment) -> Iterator[Conflict]:
     if borrowed := _borrowed_fact(aligned):
         yield borrowed
         return
-    reworded = aligned.absent - aligned.missing
+    reworded = aligned.reworded
     strangers = aligned.names - aligned.matched - reworded - aligned.statement.numerals
     if not strangers:
         yield from _swapped_roles(aligned) if len(aligned.names) > 1 else ()

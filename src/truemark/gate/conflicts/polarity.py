@@ -147,7 +147,7 @@ class _Pair:
     def _agrees_but_for(self, word: str) -> bool:
         aligned = self.aligned
         own = aligned.terms.intersection(self.own.stems)
-        unshared = own.difference(aligned.index.hits[self.line], aligned.absent - aligned.missing, [word])
+        unshared = own.difference(aligned.index.hits[self.line], aligned.reworded, [word])
         is_close = (
             aligned.closeness >= CLEAR_CLOSENESS or len(aligned.terms) <= 3 or (len(own) > 2 and not unshared)
         )

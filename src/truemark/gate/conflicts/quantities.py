@@ -6,7 +6,7 @@ from truemark.gate.alignment import Alignment
 from truemark.gate.conflicts.conflict import Conflict
 from truemark.gate.conflicts.equality import PERIODS, competes, equal, is_year
 from truemark.gate.conflicts.mentions import Mention, clause_around, mentions_in, mentions_of
-from truemark.gate.conflicts.subjects import misplaced, subject_of, subject_words
+from truemark.gate.conflicts.subjects import misplaced, subject_of, subject_words, under_another_letter
 from truemark.gate.statements import SMALL_COUNT
 from truemark.text.amounts import derive
 from truemark.text.numbers import Number, same
@@ -14,6 +14,7 @@ from truemark.text.words import stems
 
 NEARBY_SENTENCES = 4
 MOST_OPERANDS = 4
+MOST_DECLINING_WORDS = 2
 COPIED_BEFORE, COPIED_AFTER = 24, 10  # characters around a number that show it to be quoted
 ROUNDING = 0.1
 LARGEST_QUANTITY = 100
@@ -82,6 +83,8 @@ class _Check:
 
     def conflict(self) -> Conflict | None:
         number, aligned = self.number, self.aligned
+        if self.holders and (line := under_another_letter(aligned, self.holders, self.rivals)) is not None:
+            return None if self._is_excused() else Conflict("moved_number", number.text, line)
         if self.holders and (
             number.kind == "name" or not misplaced(number, aligned, self.holders, self.rivals)
         ):
@@ -141,11 +144,17 @@ class _Check:
 
     def _is_excused(self) -> bool:
         if self._was_asked() and self._is_declined():
+            if len(words := self.aligned.missing - self.aligned.names) <= MOST_DECLINING_WORDS:
+                self.aligned.excuse(words)  # "not possible" and "not offered" say no more than "no"
             return True
         number = self.number
         if number.kind != "amount" or (is_year(number) and len(number.text) == 4 and not number.unit):
             return False
-        return self._is_rounded() or self._is_derived() or self._is_quantity()
+        if self._is_rounded():
+            return True
+        if is_worked_out := self._is_derived() or self._is_quantity():
+            self.aligned.excuse(self.aligned.absent & self.index.wording.reckoning)
+        return is_worked_out
 
     def _is_declined(self) -> bool:
         written = set(stems(self.number.text))

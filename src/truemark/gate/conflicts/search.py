@@ -49,7 +49,5 @@ def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -
 def _is_near_copy(aligned: Alignment, line: int | None) -> bool:
     """Long sentences, freely reworded, differ in names and negations without disagreeing."""
     length = len(aligned.index.context.stems[line or 0])
-    differing = (
-        aligned.terms - aligned.covered - (aligned.absent - aligned.missing) - aligned.statement.numerals
-    )
+    differing = aligned.terms - aligned.covered - aligned.reworded - aligned.statement.numerals
     return len(differing) <= 2 and (length <= SHORT_SENTENCE or length <= 2.5 * len(aligned.matched))

@@ -1,5 +1,6 @@
 """What a number is said of, and so whether the context gives it to something else."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from truemark.text.numbers import Number
 IN_CLAUSE, IN_SENTENCE, JUST_BEFORE = 2.0, 1.0, 0.6
 LIST_GAP = 8  # characters
 SHORT_STATEMENT = 6  # content words
+
+_LETTERED = re.compile(r"\w+ [AА]\b")  # Latin and Cyrillic
 
 
 def subject_words(aligned: Alignment) -> set[str]:
@@ -63,6 +66,16 @@ def misplaced(
         and all(_is_about_another(place, rival, aligned) for place in places)
     )
     return Conflict("moved_number", number.text, rival.line, clear)
+
+
+def under_another_letter(aligned: Alignment, holders: list[Mention], rivals: list[Mention]) -> int | None:
+    """The sentence that gives "Plan A" another number. As a stem, this "A" is lost among the articles."""
+    if not rivals or not (label := _LETTERED.search(aligned.statement.text)):
+        return None
+    sentence = aligned.index.context.sentence
+    if any(label[0][1:] in sentence(each.line) for each in holders):
+        return None
+    return next((each.line for each in rivals if label[0][1:] in sentence(each.line)), None)
 
 
 def _are_listed(one: Mention, other: Mention) -> bool:
