@@ -38,7 +38,7 @@ def write_suite(targets, checks=PLAIN_CHECKS, **settings):
 def questions(count, replies=(), seed=0):
     """Cases, with a reply of about 400 characters in each column of `replies`. One in ten lacks "ok"."""
     chance = Random(seed)
-    for number in range(count):
+    for number in Random(count).sample(range(count), count):  # Ids in order would flatter the store.
         case = {"id": f"q{number}", "input": f"Question {number}", "tags": f"t{number % TOPICS}"}
         for column in replies:
             case[column] = " ".join([*chance.choices(WORDS, k=60), "ok" if chance.random() < 0.9 else "no"])

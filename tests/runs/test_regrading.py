@@ -8,6 +8,7 @@ from truemark import InputError, NotMeasured, regrade, run
 from truemark.runs.planning import plan_of, planned_cases
 from truemark.runs.summarizing import summarize
 from truemark.store import Store
+from truemark.store.trials import TRIALS_PER_READ
 from truemark.suite import load_suite
 
 PASS = '{"reason": "fine", "pass": true}'
@@ -59,6 +60,18 @@ def test_regrade_uses_a_corrected_answer_but_not_a_changed_question():
     assert [flip.case for flip in regrade().flips] == ["q0"]
 
 
+def test_regrade_of_the_same_cases_takes_up_new_branches_and_slices():
+    cases = [{"id": topic, "input": "?", "reply": "ok", "topic": topic} for topic in ("price", "stock")]
+    run(write_suite(cases=cases, targets=["column:reply"], slices=[]))
+    checks = [{"contains": "ok"}, {"name": "priced", "contains": "UAH", "when": {"topic": "price"}}]
+    write_suite(cases=cases[::-1], targets=["column:reply"], slices=["topic"], checks=checks)
+    target = regrade().summary.targets[0]
+    assert (target.checks["priced"].asked, target.checks["priced"].failed) == (1, 1)
+    assert (target.slices["topic=price"].passed, target.slices["topic=stock"].passed) == (0, 1)
+    with Store() as store:
+        assert [planned.case.id for planned in store.runs.cases(store.runs.get())] == ["price", "stock"]
+
+
 def test_regrade_notices_an_edited_python_check_and_needs_no_working_target():
     Path("bot.py").write_text("def bot(case): return 'hi'")
     Path("rule.py").write_text("def rule(case, reply): return False")
@@ -92,3 +105,13 @@ def test_a_judge_that_is_down_stops_the_run_at_the_examples(server, judge):
     with pytest.raises(NotMeasured, match="bad key"):
         run(write_suite(cases=["hi"], targets=[server.target()], judges=[judge.target()], checks=checks))
     assert server.calls == []
+
+
+def test_regrade_reaches_each_trial_once_when_a_case_spans_two_reads():
+    cases = [{"id": name, "input": "?", "a": "ok", "b": "ok"} for name in ("z", "m", "a")]
+    keys = {"cases": cases, "targets": ["column:b", "column:a"], "repeats": TRIALS_PER_READ // 3}
+    run(write_suite(**keys))
+    write_suite(**keys, checks=[{"contains": "no"}])
+    regraded = regrade()
+    flipped = {(flip.case, flip.target, flip.repeat) for flip in regraded.flips}
+    assert regraded.grades_repeated == len(flipped) == 3 * 2 * keys["repeats"]

@@ -2,11 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
 
 from truemark.records import Trial
-from truemark.store import Run, Store
+from truemark.store import Store
 
 GATHER_SECONDS = 0.03
 
@@ -18,9 +19,9 @@ class Recorder:
     the memory that a slow database can cost. What has finished is stored on the way out, whatever the way.
     """
 
-    def __init__(self, store: Store, run: Run) -> None:
+    def __init__(self, store: Store, write: Callable[[Sequence[Trial]], None]) -> None:
         self._store = store
-        self._run = run
+        self._write_batch = write
         self._waiting: list[Trial] = []
         self._due = 0.0
         self._writer: asyncio.Task[None] | None = None
@@ -47,7 +48,6 @@ class Recorder:
         await asyncio.sleep(self._due - time.monotonic())
         while self._waiting:
             batch, self._waiting = self._waiting, []
-            add = partial(self._store.trials.add, self._run, batch)
-            await asyncio.to_thread(self._store.database.patiently, add)
+            await asyncio.to_thread(self._store.database.patiently, partial(self._write_batch, batch))
         # After a failed write this line is not reached, so every later `add` raises that error.
         self._writer = None

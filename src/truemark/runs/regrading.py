@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from truemark.errors import InputError
 from truemark.records import Case, Columns, State, Trial
@@ -68,7 +69,7 @@ async def grade_undecided(
             flips.append(Flip(new.case, new.target, new.repeat, old.state, new.state, _why(old, new)))
         await recorder.add(new)
 
-    async with Recorder(store, run) as recorder:
+    async with Recorder(store, partial(store.trials.set_grades, run)) as recorder:
         await for_each(store.trials.undecided(run), regrade, at_once=bench.suite.settings.concurrency)
     return repeated, sorted(flips, key=lambda flip: (flip.target, flip.case, flip.repeat))
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from truemark.cluster import Cluster
 from truemark.errors import InputError, NotMeasured
@@ -82,7 +83,7 @@ async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) 
         return store.runs.update(run, finished_at=datetime.now(UTC), stopped=stopped, halted=halted)
 
     try:
-        async with Recorder(store, run) as recorder:
+        async with Recorder(store, partial(store.trials.add, run)) as recorder:
             await execute(bench, recorder, done=done, budget=budget, on_trial=watcher.finished)
     except asyncio.CancelledError:
         with suppress(NotMeasured):

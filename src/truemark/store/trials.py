@@ -3,7 +3,18 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, or_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Select,
+    and_,
+    bindparam,
+    func,
+    or_,
+    select,
+    tuple_,
+)
 
 from truemark.records import Attempt, Failure, Grade, Reply, State, Trial, Usage
 from truemark.store.database import AnyRow, Database
@@ -29,10 +40,18 @@ class Trials:
     def add(self, run: Run, finished: Sequence[Trial]) -> None:
         """Store trials. Adding one again replaces it, so a repeated write never counts twice."""
         checks = [check.name for check in run.plan.checks]
-        rows = [_row(run.id, trial, checks) for trial in finished]
-        with self._database.write() as connection:
-            connection.execute(self._upsert, rows)
-            revise(connection, run.id)
+        self._write(run, self._upsert, [_call(run.id, trial) | _grading(trial, checks) for trial in finished])
+
+    def set_grades(self, run: Run, regraded: Sequence[Trial]) -> None:
+        """Store new grades of stored trials. Their replies are not touched."""
+        checks = [check.name for check in run.plan.checks]
+        key = (column == bindparam(f"of_{column.name}") for column in _KEY)
+        rows = [
+            {"of_case_id": trial.case, "of_target": trial.target, "of_repeat": trial.repeat}
+            | _grading(trial, checks)
+            for trial in regraded
+        ]
+        self._write(run, trials.update().where(trials.c.run_id == run.id, *key), rows)
 
     def read(
         self,
@@ -43,16 +62,14 @@ class Trials:
         case_ids: Collection[str] | None = None,
     ) -> Iterator[Trial]:
         """A run's trials in the suite's order of cases, streamed."""
-        same_case = (cases.c.run_id == trials.c.run_id) & (cases.c.id == trials.c.case_id)
-        query = select(trials).join(cases, same_case).where(cases.c.run_id == run.id)
+        query = _in_order(run)
         if states is not None:
             query = query.where(trials.c.state.in_(states))
         if target is not None:
             query = query.where(trials.c.target == target)
         if case_ids is not None:
             query = query.where(cases.c.id.in_(case_ids))
-        # Two trials of one case keep the primary key's order, so that no reply has to be sorted.
-        yield from map(trial_from_row, self._stream(query.order_by(cases.c.position, *_KEY[1:])))
+        yield from map(trial_from_row, self._stream(query))
 
     def brief(self, run: Run) -> Iterator[AnyRow]:
         """The columns of each trial that counting needs, without replies and reasons."""
@@ -65,12 +82,11 @@ class Trials:
 
     def undecided(self, run: Run) -> Iterator[Trial]:
         """The trials that lack a grade, read in pages so that they can be replaced meanwhile."""
-        query = select(trials).where(trials.c.run_id == run.id, _UNDECIDED).order_by(*_KEY)
-        page = list(self._stream(query.limit(TRIALS_PER_READ)))
+        query = _in_order(run).where(_UNDECIDED).limit(TRIALS_PER_READ)
+        page = list(self._stream(query))
         while page:
             yield from map(trial_from_row, page)
-            after = tuple_(*_KEY) > (page[-1].case_id, page[-1].target, page[-1].repeat)
-            page = list(self._stream(query.where(after).limit(TRIALS_PER_READ)))
+            page = list(self._stream(query.where(_after(page[-1]))))
 
     def earlier(self, run: Run, trial: Trial) -> list[Trial]:
         """How this trial stood before each resume or regrade that changed it, oldest first."""
@@ -118,32 +134,50 @@ class Trials:
                 (replan_cases if same_cases else replace_cases)(connection, run.id, planned)
             revise(connection, run.id, plan=plan)
 
+    def _write(self, run: Run, statement: Executable, rows: Sequence[dict[str, Any]]) -> None:
+        with self._database.write() as connection:
+            connection.execute(statement, rows)
+            revise(connection, run.id)
+
     def _stream(self, query: Select[*tuple[Any, ...]]) -> Iterator[AnyRow]:
         with self._database.read() as connection:
             yield from connection.execute(query.execution_options(yield_per=TRIALS_PER_READ))
+
+
+def _in_order(run: Run) -> Select[*tuple[Any, ...]]:
+    """The suite's order, which is also about the order on disk.
+
+    Two trials of one case keep the primary key's order, so that no reply has to be sorted.
+    """
+    same_case = (cases.c.run_id == trials.c.run_id) & (cases.c.id == trials.c.case_id)
+    query = select(trials).join(cases, same_case).where(cases.c.run_id == run.id)
+    return query.order_by(cases.c.position, *_KEY[1:])
+
+
+def _after(row: AnyRow) -> ColumnElement[bool]:
+    """The trials that follow this one in the suite's order."""
+    its = cases.alias().c
+    position = select(its.position).where(its.run_id == row.run_id, its.id == row.case_id).scalar_subquery()
+    later_in_case = tuple_(*_KEY[1:]) > (row.target, row.repeat)
+    return and_(cases.c.position >= position, or_(cases.c.id != row.case_id, later_in_case))
 
 
 def _set_aside(connection: Connection, which: ColumnElement[bool]) -> None:
     connection.execute(earlier_trials.insert().from_select(trials.c.keys(), select(trials).where(which)))
 
 
-def _row(run_id: str, trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
-    outcome, grades = trial.outcome, trial.grades
+def _call(run_id: str, trial: Trial) -> dict[str, Any]:
+    """The columns that the call to the target settles."""
+    outcome = trial.outcome
     call: dict[str, Any] = {"attempts": outcome.attempts, "transcript": outcome.transcript}
     if isinstance(outcome, Reply):
         call |= {"stop": outcome.stop, "raw": outcome.raw}
     failure = outcome if isinstance(outcome, Failure) else None
-    scores = [grade.score for grade in grades.values() if grade.score is not None]
-    decisions = [grade.detail.get("decision") for grade in grades.values() if grade.detail]
     return {
         "run_id": run_id,
         "case_id": trial.case,
         "target": trial.target,
         "repeat": trial.repeat,
-        "state": trial.state,
-        "marks": "".join([MARKS[grades[name].passed] if name in grades else NOT_APPLIED for name in checks]),
-        "decision": next((word for word in ("REJECT", "REVIEW", "ACCEPT") if word in decisions), None),
-        "score": sum(scores) / len(scores) if scores else None,
         "error_kind": failure and failure.kind,
         "error_message": failure and failure.message,
         "model": outcome.model,
@@ -151,10 +185,23 @@ def _row(run_id: str, trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
         "input_tokens": outcome.usage.input_tokens,
         "output_tokens": outcome.usage.output_tokens,
         "cost": outcome.usage.cost,
-        "judge_usage": [grade.usage for grade in grades.values() if grade.usage],
-        "grades": grades,
         "call": call,
         "reply": outcome.text,
+    }
+
+
+def _grading(trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
+    """The columns that a regrade may change."""
+    grades = trial.grades
+    scores = [grade.score for grade in grades.values() if grade.score is not None]
+    decisions = [grade.detail.get("decision") for grade in grades.values() if grade.detail]
+    return {
+        "state": trial.state,
+        "marks": "".join([MARKS[grades[name].passed] if name in grades else NOT_APPLIED for name in checks]),
+        "decision": next((word for word in ("REJECT", "REVIEW", "ACCEPT") if word in decisions), None),
+        "score": sum(scores) / len(scores) if scores else None,
+        "judge_usage": [grade.usage for grade in grades.values() if grade.usage],
+        "grades": grades,
     }
 
 
