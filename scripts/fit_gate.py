@@ -1,4 +1,4 @@
-"""Fit the gate's model and the bars of its default policy: python scripts/fit_gate.py DATA_FOLDER
+"""Fit the gate's model and its default policy's bars: python scripts/fit_gate.py DATA_FOLDER MINILM_FOLDER
 
 Prints cross-validated figures, and writes `model.json` and `policy.json`. Only `train` files are read.
 """
@@ -17,10 +17,11 @@ from gate_data import Row, read_rows, word_overlap
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
+from word_vectors import DIRECTIONS, read_vectors
 
 from truemark.gate import Analysis
 from truemark.gate.conflicts import Conflict
-from truemark.gate.features import SETTING_FEATURES, WORD_FEATURES, conflict_features, features
+from truemark.gate.features import FEATURES, SETTING_FEATURES, Features, conflict_features, features
 from truemark.gate.model import MODEL_FILE, MODEL_VERSION, Model
 from truemark.gate.policy import DEFAULT_POLICY_FILE
 
@@ -37,14 +38,17 @@ FITTED = {
     "q2": 0.4,
     "begin": 0.3,
 }
-CASES_WEIGHT = 1.0
+# Of a small case, by whether it is hallucinated. ACCEPT needs more than even odds, so good ones weigh more.
+CASE_WEIGHTS = {False: 0.9, True: 0.45}
 # These sets are half wrong by design, or have noisy labels. Each has a bias of its own, not shipped.
 OWN_BIAS = ("summedits", "q2", "begin", "expertqa", "refchecker")
 FOLDS = 5
 RIDGE = 1.0
 SPAN_SHARE = 0.6  # of the loss that comes from the labels of single statements, where a set has them
 HALLUCINATIONS_ACCEPTED = 0.1  # the product allows 0.12 and 0.15; the rest is room for other rows
-GOOD_REJECTED = 0.08
+GOOD_REJECTED = 0.1
+
+Vectors = dict[str, np.ndarray]
 
 
 class Example(NamedTuple):
@@ -55,7 +59,7 @@ class Example(NamedTuple):
     weight: float
     hallucinated: bool
     overlap: float
-    rows: list[list[float]]
+    statements: list[Features]
     conflicts: list[list[Conflict]]
     marked: list[bool] | None
 
@@ -72,7 +76,7 @@ def example(row: Row, weight: float) -> Example:
         weight=weight,
         hallucinated=row["hallucinated"],
         overlap=word_overlap(analysis.context.text, row["response"]),
-        rows=features(analysis.alignments) if analysis.claims else [],
+        statements=features(analysis.alignments),
         conflicts=analysis.conflicts,
         marked=marked if any(marked) == row["hallucinated"] else None,
     )
@@ -80,7 +84,7 @@ def example(row: Row, weight: float) -> Example:
 
 def case_rows(filler: list[str]) -> Iterator[Row]:
     """The project's own small cases, each as it is and among three unrelated articles."""
-    for seed, case in enumerate(read_cases("fitted")):
+    for seed, case in enumerate(read_cases("fitted") + read_cases("domains")):
         if case.kind in ("faithful", "derived", "contradiction", "addition", "number", "invention"):
             row = case._asdict() | {"set": "small cases", "group": case.context}
             row["hallucinated"] = "ACCEPT" not in ALLOWED[case.kind]
@@ -94,25 +98,37 @@ def read_examples(folder: Path) -> list[Example]:
     examples = [
         example(row, FITTED[name]) for name, rows in sets.items() for row in rows if "dev_tc" not in row["id"]
     ]
-    return examples + [example(row, CASES_WEIGHT) for row in case_rows(articles)]
+    return examples + [example(row, CASE_WEIGHTS[row["hallucinated"]]) for row in case_rows(articles)]
 
 
-def fit(examples: Sequence[Example]) -> Model:
+def meaning(statement: Features, vectors: Vectors) -> np.ndarray:
+    """The sum of the doubted words' vectors, which will do since a word's risk is linear in its vector."""
+    known = [vectors[word] for word in sorted(statement.doubted) if word in vectors]
+    return statement.word_scale * sum(known, np.zeros(DIRECTIONS))
+
+
+def fit(examples: Sequence[Example], vectors: Vectors) -> Model:
     """A response is good only if all of its statements are, so its label is enough to learn theirs from."""
-    examples = [each for each in examples if each.rows]
+    examples = [each for each in examples if each.statements]
     kinds = sorted(
         {name for each in examples for found in each.conflicts for name in conflict_features(found)}
     )
     table = np.array(
         [
-            [*row, *(kind in named for kind in kinds), *(each.set == name for name in OWN_BIAS), 1]
+            [
+                *statement.row,
+                *(kind in named for kind in kinds),
+                *(each.set == name for name in OWN_BIAS),
+                1,
+                *meaning(statement, vectors),
+            ]
             for each in examples
-            for row, named in zip(each.rows, map(conflict_features, each.conflicts), strict=True)
+            for statement, named in zip(each.statements, map(conflict_features, each.conflicts), strict=True)
         ]
     )
-    owner = np.repeat(np.arange(len(examples)), [len(each.rows) for each in examples])
+    owner = np.repeat(np.arange(len(examples)), [len(each.statements) for each in examples])
     bad = np.array([each.hallucinated for each in examples])
-    marked = np.array([mark for each in examples for mark in each.marked or [False] * len(each.rows)])
+    marked = np.array([mark for each in examples for mark in each.marked or [False] * len(each.statements)])
     by_span = np.array([each.weight * SPAN_SHARE * bool(each.marked) for each in examples])
     by_response, by_span = np.array([each.weight for each in examples]) - by_span, by_span[owner]
 
@@ -127,25 +143,25 @@ def fit(examples: Sequence[Example]) -> Model:
         slope += by_span * (expit(risk) - marked)
         return value + RIDGE * weights @ weights, table.T @ slope + 2 * RIDGE * weights
 
-    names = [*WORD_FEATURES, *SETTING_FEATURES, *kinds]
-    bounds = [(None if name in SETTING_FEATURES else 0, None) for name in names] + [(None, None)] * (
-        len(OWN_BIAS) + 1
-    )
-    found = (
-        minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x.round(3).tolist()
-    )
-    return Model.of(found[-1], dict(zip(names, found, strict=False)))
+    names = [*FEATURES, *kinds]
+    bounds = [(None if name in SETTING_FEATURES else 0, None) for name in names]
+    bounds += [(None, None)] * (table.shape[1] - len(names))
+    found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    *weights, bias = found[:-DIRECTIONS].round(3).tolist()
+    risks = (np.array(list(vectors.values())) @ found[-DIRECTIONS:]).round(2).tolist()
+    word_risks = dict(sorted(zip(vectors, risks, strict=True)))
+    return Model.of(bias, dict(zip(names, weights, strict=False)), word_risks)
 
 
 def attribution(model: Model, each: Example) -> float:
-    return prod(map(model.support, each.rows, each.conflicts))
+    return prod(map(model.support, each.statements, each.conflicts))
 
 
-def report(examples: Sequence[Example], scores: np.ndarray) -> None:
+def report(examples: Sequence[Example], scores: np.ndarray, vectors: Vectors) -> None:
     print(f"{'AUROC on train':22}{'rows':>6}{'overlap':>9}{'folds':>8}{'set left out':>14}")
     for name in dict.fromkeys(each.set for each in examples):
         own = [each for each in examples if each.set == name]
-        without = fit([each for each in examples if each.set != name])
+        without = fit([each for each in examples if each.set != name], vectors)
         columns = (
             [each.overlap for each in own],
             scores[[each.set == name for each in examples]],
@@ -174,16 +190,21 @@ def write_policy(examples: Sequence[Example], scores: np.ndarray) -> None:
     print(f"bars: {bars}; good answers above the last: {np.mean(scores[ragtruth & ~bad] >= accept):.0%}")
 
 
-def main(folder: Path) -> None:
-    examples = read_examples(folder)
-    folded = [fit([each for each in examples if each.fold != fold]) for fold in range(FOLDS)]
+def main(folder: Path, embedding_model: Path) -> None:
+    examples, vectors = read_examples(folder), read_vectors(embedding_model)
+    folded = [fit([each for each in examples if each.fold != fold], vectors) for fold in range(FOLDS)]
     scores = np.array([attribution(folded[each.fold], each) for each in examples])
-    report(examples, scores)
+    report(examples, scores, vectors)
     write_policy(examples, scores)
-    model = fit(examples)
-    stored = {"version": MODEL_VERSION, "bias": model.bias, "weights": model.weights}
+    model = fit(examples, vectors)
+    stored = {
+        "version": MODEL_VERSION,
+        "bias": model.bias,
+        "weights": model.weights,
+        "word_risks": model.word_risks,
+    }
     MODEL_FILE.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -63,7 +63,7 @@ class Alignment:
         lines += [line for line, overlap in enumerate(self.overlaps) if overlap > 2]
         paired = index.pairs.intersection(pairwise(self.statement.content))
         backed = [] if index.grammar.language in SYLLABIC else [index.hits[line] for line in lines]
-        strays = strays.difference(*paired, *backed)
+        strays = strays.difference(*paired, *backed, () if index.is_large else self.names)
         self.absent |= strays
         self.covered = self.covered - strays
         if self.covered == self.matched:
@@ -76,7 +76,7 @@ class Alignment:
         nearby = self.evidence_stems if index.is_large else index.context.vocabulary
         starts = set(map(start_of, nearby)) if index.is_large else index.starts
         for word in self.absent:
-            if word not in index.context.vocabulary and index.has_form_of(word, starts):
+            if word not in index.context.vocabulary and index.has_form_of(word, nearby, starts):
                 continue
             echoes = nearby.intersection(index.lexicon.related_to(word))
             if not echoes or self.evidence_stems.isdisjoint(echoes - self.terms):
@@ -88,6 +88,11 @@ class Alignment:
         """Count words as present that the context gives in another way, such as a month by its number."""
         self.absent -= found
         self.missing -= found
+
+    @property
+    def reworded(self) -> set[str]:
+        """The words that the context has only in another form, or as a synonym."""
+        return self.absent - self.missing
 
     @property
     def closeness(self) -> float:

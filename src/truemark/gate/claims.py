@@ -20,10 +20,9 @@ _SAYINGS = {
 def weigh_claims(
     response: str, alignments: Sequence[Alignment], conflicts: Sequence[list[Conflict]], model: Model
 ) -> tuple[Claim, ...]:
-    rows = features(alignments) if alignments else []
     return tuple(
-        _claim(response, aligned, found, model.support(row, found))
-        for aligned, found, row in zip(alignments, conflicts, rows, strict=True)
+        _claim(response, aligned, found, model.support(figures, found))
+        for aligned, found, figures in zip(alignments, conflicts, features(alignments), strict=True)
     )
 
 

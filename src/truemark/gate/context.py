@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -12,6 +11,7 @@ from truemark.errors import InputError
 from truemark.gate.fields import Field, Switch, fields, switch
 from truemark.gate.typed_records import typed_fields
 from truemark.gate.verdict import Evidence
+from truemark.text.composing import composed
 from truemark.text.numbers import NUMBER_WORDS, Number, find_numbers
 from truemark.text.sentences import Span, sentence_spans
 from truemark.text.words import stem, stems, stems_by_span
@@ -51,7 +51,7 @@ class Context:
 
     def sentence(self, number: int) -> str:
         start, end = self.spans[number]
-        return unicodedata.normalize("NFC", self.text[start:end])
+        return composed(self.text[start:end])
 
     def evidence(self, number: int) -> Evidence:
         start, end = self.spans[number]

@@ -1,55 +1,75 @@
 """The figures that the model reads for each statement."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from math import fsum, log1p
+from itertools import pairwise, repeat
+from math import fsum, log, log1p, sqrt
+from typing import NamedTuple
 
 from truemark.gate.alignment import Alignment
 from truemark.gate.conflicts import Conflict
 from truemark.gate.conflicts.names import replaces_a_word
-from truemark.gate.lexicon import LIGHT, WEIGHTY
+from truemark.gate.lexicon import LIGHT
 
 BRIEF = 12  # content words; in a response much shorter than this, every word is there for its fact
+PASSAGE_REACH = 2  # sentences on each side of the best one
 
 # More of any of these can only lower a statement's support. Counts are logarithms; the rest are from 0 to 1.
-WORD_FEATURES = (
-    "unmatched",  # the share of words that the best sentence lacks
+EVIDENCE_FEATURES = (
+    "outside_weight",  # for each word, the weight of those that are neither in the best sentence nor near it
+    "long_outside_share",  # their share, reworded ones too; these two count in a long response only
+    "long_new_wording",  # the share of all words, the small ones too, that the context lacks
+    "evidence_unused",  # the share of the best sentence's words that the statement does not take up
+    "uncovered_names",  # names that the best two sentences lack
     "lone_negation",  # the statement has a negation and its evidence has none
-    "response_missing",  # the share of words in the whole response that the context lacks
-    "missing_weight",  # the weight of such words in this statement
-    "missing_share",  # that weight for each of its words
+)
+MISSING_FEATURES = (
+    "missing_weight",  # the weight of the words that the context lacks
+    "missing_share",  # that weight for each of the statement's words
     "missing_names",
     "missing_at_end",  # an addition most often follows what was copied
     "missing_conjunct",  # "... and a gym"
     "little_evidence",  # words are missing, and at most two are shared with the best sentence
-    "long_missing_weighty",  # such words as nouns; this counts in a long response only
     "brief_missing_at_end",  # these three count in a brief response only
     "brief_missing_names",
     "brief_replaced_word",
 )
 # These describe the setting, and may weigh either way.
-SETTING_FEATURES = ("statements", "statements_on_data")
-_NOTHING_MISSING = (0.0,) * (len(WORD_FEATURES) - WORD_FEATURES.index("missing_weight"))
+SETTING_FEATURES = (
+    "response_missing",  # the share of words in the whole response that the context lacks
+    "opens_long_response",  # such a sentence mostly restates the question or the topic
+    "statements",
+    "statements_on_data",
+)
+FEATURES = (*EVIDENCE_FEATURES, *MISSING_FEATURES, *SETTING_FEATURES)
+_NOTHING_MISSING = (0.0,) * len(MISSING_FEATURES)
 
 
-def features(alignments: Sequence[Alignment]) -> list[list[float]]:
-    """A row for each statement, in the order of `WORD_FEATURES` and `SETTING_FEATURES`."""
-    index = alignments[0].index
+class Features(NamedTuple):
+    """`row` is in the order of `FEATURES`. The own risk of each `doubted` word counts by `word_scale`."""
+
+    row: list[float]
+    doubted: list[str]
+    word_scale: float
+
+
+def features(alignments: Sequence[Alignment]) -> list[Features]:
     length = sum([len(aligned.words) for aligned in alignments])
     response_missing = sum([len(aligned.missing) for aligned in alignments]) / (length + 1)
     brevity = 1 / (1 + (length / BRIEF) ** 2)
-    statements = log1p(len(alignments) - 1)
-    return [
-        [
-            _unmatched(aligned),
-            aligned.is_negated and not index.context.switches and _lacks_negation(aligned),
-            response_missing,
+    statements = log(len(alignments) or 1)
+    found = []
+    for place, aligned in enumerate(alignments):
+        row = [
+            *_evidence_features(aligned, 1 - brevity),
             *(_missing_features(aligned, brevity) if aligned.missing else _NOTHING_MISSING),
+            response_missing,
+            1 - brevity if statements and not place else 0.0,
             statements,
-            statements if index.context.field_count else 0.0,
+            statements if aligned.index.context.field_count else 0.0,
         ]
-        for aligned in alignments
-    ]
+        doubted = _doubted(aligned)
+        found.append(Features(row, doubted, (1 - brevity) / sqrt(len(doubted) + 2)))
+    return found
 
 
 def conflict_features(conflicts: Sequence[Conflict]) -> list[str]:
@@ -57,14 +77,34 @@ def conflict_features(conflicts: Sequence[Conflict]) -> list[str]:
     return sorted({each.kind if each.clear else f"possible_{each.kind}" for each in conflicts})
 
 
-def _unmatched(aligned: Alignment) -> float:
-    return len(aligned.terms.difference(aligned.matched, aligned.statement.numerals)) / (
-        len(aligned.terms) + 1
+def _doubted(aligned: Alignment) -> list[str]:
+    """English words that the evidence lacks, and a second time those that the whole context lacks."""
+    index = aligned.index
+    if not index.lexicon.weights:
+        return []
+    return [*aligned.terms.difference(aligned.covered, index.asked), *(aligned.missing - index.asked)]
+
+
+def _evidence_features(aligned: Alignment, longness: float) -> tuple[float, ...]:
+    index, statement = aligned.index, aligned.statement
+    best = aligned.lines[0] if aligned.lines else 0
+    passage = index.hits[max(best - PASSAGE_REACH, 0) : best + PASSAGE_REACH + 1]
+    stated = len(set(index.context.stems[best]) - index.wording.empty) if aligned.lines else 0
+    outside = aligned.terms.difference(statement.numerals, *passage)
+    weights = map(
+        index.lexicon.weights.get, outside - aligned.reworded, repeat(index.lexicon.unlisted_weight)
     )
-
-
-def _lacks_negation(aligned: Alignment) -> bool:
-    return aligned.index.grammar.negation.isdisjoint(aligned.evidence_stems)
+    used, terms = set(statement.stems), len(aligned.terms) + 1
+    return (
+        fsum(weights) / terms,
+        longness * len(outside) / terms,
+        longness * len(used - index.context.vocabulary) / (len(used) + 1),
+        1 - len(aligned.matched) / (stated + 3),
+        log1p(len(aligned.proper_names - aligned.covered)),
+        aligned.is_negated
+        and not index.context.switches
+        and index.grammar.negation.isdisjoint(aligned.evidence_stems),
+    )
 
 
 def _missing_features(aligned: Alignment, brevity: float) -> tuple[float, ...]:
@@ -83,7 +123,6 @@ def _missing_features(aligned: Alignment, brevity: float) -> tuple[float, ...]:
         len(unasked.intersection(ending)) / (len(ending) + 1),
         bool(telling) and _has_conjunct(aligned, telling),
         bool(telling) and len(aligned.matched) <= 2,
-        (1 - brevity) * log1p(sum(map(WEIGHTY.__le__, weights.values()))),
         brevity * len(telling.intersection(ending)) / (len(ending) + 1),
         brevity * names,
         brevity if brevity > 0.1 and replaces_a_word(aligned) else 0.0,

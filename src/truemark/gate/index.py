@@ -10,10 +10,11 @@ from truemark.gate.context import Context
 from truemark.gate.lexicon import lexicon_of
 from truemark.gate.wording import Wording
 from truemark.text.negation import Clause, clauses
-from truemark.text.words import stem, words
+from truemark.text.words import ROOTED_LANGUAGES, roots, stem, words
 
 # Stems that agree this far are taken for forms of one word, which serves languages with no stemmer here.
 SHARED_START = 5
+LONGEST_ACRONYM_RUN = 3  # words; a longer text in capitals alone is shouted, and shows no names
 LARGE_VOCABULARY = 600  # stems; a longer text has most common words somewhere
 
 start_of = itemgetter(slice(SHARED_START))
@@ -78,7 +79,9 @@ class Index:
 
     def names_among(self, written: list[str]) -> set[str]:
         """The stems of the capitalised words. The first word counts only if it is no common English word."""
-        if not written:
+        if not written or (
+            len(written) > LONGEST_ACRONYM_RUN and all(word == word.upper() for word in written)
+        ):
             return set()
         names = {stem(word) for word in filterfalse(str.islower, written[1:]) if word[0].isupper()}
         common = self.lexicon.weights
@@ -86,15 +89,19 @@ class Index:
             names.add(stem(written[0]))
         return names - self.wording.empty - self.calendar.names
 
-    def has_form_of(self, word: str, starts: set[str]) -> bool:
-        """Whether one of the words that have these starts differs from this one only in its ending."""
+    def has_form_of(self, word: str, among: set[str], starts: set[str]) -> bool:
+        """Whether one of these words, which have these starts, is another form of this one."""
         if word[:SHARED_START] in starts:
             return word.isalpha() or not word.isascii()  # the ending of a code such as "SM2040" matters
-        if self.lexicon.weights or len(word) < SHARED_START:
+        if self.lexicon.weights or len(word) < SHARED_START - 1:
             return False
-        if (
-            self.grammar.language == "de"
-            and {start_of(f"ge{word}"), start_of(word.removeprefix("ge"))} & starts
-        ):
+        if len(word) >= SHARED_START and word[:-1] in starts:
             return True
-        return word[:-1] in starts
+        language = self.grammar.language
+        if language not in ROOTED_LANGUAGES or not word.isalpha():
+            return False
+        # German wraps a root in "ge-" and joins it to others: "gezahlt", "Ratenzahlung".
+        is_german = language == "de"
+        [root] = roots([word.removeprefix("ge").removesuffix("t") if is_german else word], language)
+        kin = [other for other in among if root in other]
+        return len(root) >= SHARED_START - 1 and bool(kin) if is_german else root in roots(kin, language)

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import exp
+from itertools import repeat
+from math import exp, fsum
 from operator import mul
 
 from truemark.errors import TruemarkError
 from truemark.gate.conflicts import Conflict
-from truemark.gate.features import SETTING_FEATURES, WORD_FEATURES, conflict_features
+from truemark.gate.features import FEATURES, Features, conflict_features
 from truemark.gate.wording import DATA
 
 MODEL_VERSION = 1
@@ -24,18 +25,23 @@ CONFLICT_CEILING = 0.5
 
 @dataclass(frozen=True, slots=True)
 class Model:
-    """A logistic model of the risk that a statement is unsupported."""
+    """A logistic model of the risk that a statement is unsupported.
+
+    `word_risks` tell added facts ("tornado") from added commentary ("emphasis"), by English stem.
+    """
 
     bias: float
     row_weights: tuple[float, ...]
     weights: dict[str, float]
+    word_risks: dict[str, float]
 
     @classmethod
-    def of(cls, bias: float, weights: dict[str, float]) -> "Model":
-        return cls(bias, tuple(weights[name] for name in (*WORD_FEATURES, *SETTING_FEATURES)), weights)
+    def of(cls, bias: float, weights: dict[str, float], word_risks: dict[str, float]) -> "Model":
+        return cls(bias, tuple(weights[name] for name in FEATURES), weights, word_risks)
 
-    def support(self, row: Sequence[float], conflicts: Sequence[Conflict]) -> float:
-        risk: float = self.bias + sum(map(mul, self.row_weights, row))
+    def support(self, features: Features, conflicts: Sequence[Conflict]) -> float:
+        risk: float = self.bias + sum(map(mul, self.row_weights, features.row))
+        risk += features.word_scale * fsum(map(self.word_risks.get, features.doubted, repeat(0.0)))
         if not conflicts:
             return 1 / (1 + exp(risk))
         risk += sum(self.weights.get(name, 0.0) for name in conflict_features(conflicts))
@@ -57,4 +63,4 @@ def shipped_model() -> Model:
         raise TruemarkError(
             f"{MODEL_FILE} has version {data['version']}, not {MODEL_VERSION}. Reinstall truemark."
         )
-    return Model.of(data["bias"], data["weights"])
+    return Model.of(data["bias"], data["weights"], data["word_risks"])

@@ -30,11 +30,13 @@ _SENTENCE_END = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _CLAUSE_END = re.compile(r"[,;:，；：、—()–-](?:(?<=[,;:])(?=\s)|(?<=[，；：、—()])|(?<=\s[-–])\s)")
+_THAI_GAP = re.compile("(?<=[ก-๛]) (?=[ก-๛])")  # Thai has no full stop, and no space between words
 
 
 def sentence_spans(text: str) -> list[Span]:
     """The start and end of each sentence, without the space around it."""
     spans = []
+    text = text if text.isascii() or "า" not in text else _THAI_GAP.sub("\n", text)
     start = len(text) - len(text.lstrip())
     for end in [*(match.end() for match in _SENTENCE_END.finditer(text, start)), len(text)]:
         if length := len(text[start:end].rstrip()):

@@ -22,7 +22,7 @@ _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z]+)?")
 _SPACED_WORD = re.compile(rf"[\w{_MARKS}]+(?:['’ʼ]\w+)?")
 _ANY_WORD = re.compile(
     rf"""[{_HAN}] | [\u3040-\u309f]+ | [\u30a1-\u30ff]+
-    | [เ-ไ]?[ก-ฮ][{_THAI_VOWELS}]*(?:[ก-ฮ](?![{_THAI_VOWELS}]))*  # about a syllable
+    | ไม่ | [เ-ไ]?[ก-ฮ][{_THAI_VOWELS}]*(?:[ก-ฮ](?![{_THAI_VOWELS}]))*  # about a syllable
     | (?=\w)[{_UNSPACED}](?:(?!\w)[{_UNSPACED}])*
     | {_LETTER}+(?:['’ʼ]{_LETTER}+)?""",
     re.VERBOSE,
@@ -32,7 +32,10 @@ _BLANKS = bytes(code if chr(code).isalnum() or chr(code) == "'" else ord(" ") fo
 _QUOTATION_MARK = re.compile(r"'(?:(?<![A-Za-z0-9]')|(?![A-Za-z]))")
 _HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 
-_ELIDED = re.compile(r"^(?:[cdjlmst]|qu|dell|all|nell)'(?=...)")
+_ELIDED = re.compile(r"^(?:[cdjlmst]|(?:jus|lors|puis)?qu|dell|all|nell)'(?=..|[aày])")
+# Hindi is typed with or without the dot under a letter, and has three ways to write a nasal.
+_HINDI_DOT = "\u093c"
+_HINDI_NASAL = re.compile("\u0901|[ङञणन]्(?=[क-ध])(?!ण)|म्(?=[पफबभ])")
 # Ukrainian has no Snowball stemmer. One list for it and Russian also spares telling the two apart.
 _CYRILLIC_ENDING = re.compile(
     "(?<=...)(?<!^нем)(?:(?:[иыі]?ми|[ая]ми|[ое]го|ього|[ое]му|ьому|[ое]ві|[ая][хм]|[иыі][хмйе]|і?[оеє][вйюм]|[ії]в|[ая]я"
@@ -45,7 +48,8 @@ _KOREAN_PARTICLE = re.compile(
 # Vietnamese is typed with the tone on either vowel of these pairs.
 _TONE_ON_FIRST_VOWEL = re.compile("([ou])([\u0300\u0301\u0303\u0309\u0323])([aey])$")
 _ALGORITHMS = {"GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi", "TAMIL": "tamil"}
-_STEMMERS = {name: Stemmer.Stemmer(name, 0) for name in ("english", *_ALGORITHMS.values())}
+ROOTED_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
+_STEMMERS = {name: Stemmer.Stemmer(name, 0) for name in ("english", *_ALGORITHMS.values(), *ROOTED_LANGUAGES)}
 _stemming = threading.Lock()  # a Snowball stemmer keeps state between calls
 
 
@@ -86,6 +90,12 @@ def stems(text: str) -> list[str]:
     return list(map(stem, words(text)))
 
 
+def roots(stemmed: Iterable[str], language: str) -> list[str]:
+    """Stems cut further, by the rules of one of `ROOTED_LANGUAGES`: "nació" and "nacido" become one."""
+    with _stemming:
+        return list(_STEMMERS[language].stemWords(stemmed))
+
+
 class _Stems(dict[str, str]):
     """A cache that is read at the speed of a dictionary, and starts afresh when it is full."""
 
@@ -115,7 +125,10 @@ def _stem(word: str) -> str:
     script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
     if script == "CYRILLIC":
         # Twice, since the end of a bare noun can look like a verb's: "билет", and "билета".
-        return _CYRILLIC_ENDING.sub("", _CYRILLIC_ENDING.sub("", word, count=1), count=1)
+        bare = _CYRILLIC_ENDING.sub("", _CYRILLIC_ENDING.sub("", word, count=1), count=1)
+        return bare[:-1] + "к" if bare.endswith("ц") else bare  # "аптека", and "в аптеці"
+    if script == "DEVANAGARI":
+        word = _HINDI_NASAL.sub("\u0902", word.replace(_HINDI_DOT, ""))
     if script == "HANGUL":
         return _KOREAN_PARTICLE.sub("", word)
     with _stemming:

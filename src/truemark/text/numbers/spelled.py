@@ -39,6 +39,9 @@ _ADDED = {
         "eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn fünfzehn",
         "uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce quince",
         "un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze",
+        "एक दो तीन चार पाँच/पांच छह सात आठ नौ दस ग्यारह बारह",
+        "jeden dwa/dwie/dwóch trzy/trzech cztery pięć sześć siedem osiem dziewięć dziesięć jedenaście "
+        "dwanaście trzynaście czternaście piętnaście",
     ),
     **_counting(
         20,
@@ -48,6 +51,7 @@ _ADDED = {
         "двадцать/двадцати тридцать/тридцати сорока пятьдесят шестьдесят семьдесят восемьдесят девяносто",
         "zwanzig dreißig vierzig fünfzig sechzig siebzig achtzig neunzig",
         "veinte treinta cuarenta cincuenta sesenta setenta ochenta noventa",
+        "dwadzieścia trzydzieści czterdzieści pięćdziesiąt sześćdziesiąt",
         "vingt trente quarante cinquante soixante",
     ),
     **_counting(
@@ -57,6 +61,8 @@ _ADDED = {
         "ста двести трехсот четыреста пятьсот шестьсот семьсот восемьсот девятьсот",
         "cien doscientos trescientos cuatrocientos quinientos",
     ),
+    **dict.fromkeys(["achtzehn", "dieciocho", "osiemnaście"], 18),
+    **dict.fromkeys(["vierundzwanzig", "veinticuatro"], 24),
     **dict.fromkeys(["півтора", "півтори", "полтора", "полторы"], 1.5),
 }
 SCALES = {
@@ -84,11 +90,11 @@ NUMBER_WORDS = frozenset(_ADDED) | frozenset(SCALES)
 _LINKS = frozenset({"and", "y", "linh", "lẻ"})
 # These are also everyday words, so on their own they are numbers only before a unit, or as the whole text.
 _EVERYDAY = re.compile(
-    r"one|од[ин]\w+|một|ba|năm|chín|elf|acht|dos|uno|sept|neuf|quince|сорока|ста|[一二两兩三四五六七八九十零〇]"
+    r"one|एक|दो|од[ин]\w+|một|ba|năm|chín|elf|acht|dos|uno|sept|neuf|quince|сорока|ста|[一二两兩三四五六七八九十零〇]"
 )
 _NEVER_FIRST = frozenset({"once", "un", "cent", "mốt", "tư", "lăm", "mươi", "tỷ", "tỉ", "mil", "mio", "bn"})
 _HAN = "".join(word for word in NUMBER_WORDS if len(word) == 1)
-_TOKEN = re.compile(rf"[{_HAN}]|[^\W\d_\u3000-\u9fff]+(?:'[а-я]+)?")
+_TOKEN = re.compile(rf"[{_HAN}]|[ऀ-ॣ]+|[^\W\d_\u3000-\u9fff]+(?:'[а-я]+)?")
 _NEXT_TOKEN = re.compile(rf"[ -]?({_TOKEN.pattern})")
 _MOST_WORDS = 24
 

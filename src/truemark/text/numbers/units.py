@@ -21,20 +21,26 @@ _CURRENCY_WORDS = {
     "CZK": "kč czk",
     "TRY": "₺",
     "KZT": "₸ kzt тенге",
+    "THB": "฿ thb baht บาท",
+    "SAR": "sar riyal* ريال*",
+    "AED": "aed dirham* درهم* دراهم",
     "CAD": "cad",
     "AUD": "aud",
 }
 _MEASURE_WORDS = {
     "%": "% ％ ٪ percent pct відсот* процент* prozent pourcent",
     "second": "second seconds sec secs секунд* сек giây sekunde* segundo* seconde* 秒",
-    "minute": "minute* min mins хвилин* хв минут* мин phút minuto* 分钟",
-    "hour": "hour hours hr hrs h годин* час часа часов giờ tiếng stunde* hora horas heure* 小时",
+    "minute": "minute* min mins хвилин* хв минут* мин phút minuto* minut* 分钟 मिनट นาที دقيق* دقائق",
+    "hour": "hour hours hr hrs h годин* час часа часов giờ tiếng stunde* hora horas heure* 小时 "
+    "時間 godzin* घंट* ชั่วโมง ساع*",
     "day": "day days день дня дні днів днях дней дн доба доби діб суток ngày tag tage tagen día días jour "
-    "werktag* jours 天",
-    "week": "week weeks тижд* тижн* недел* tuần woche* semana* semaine* 周",
-    "month": "month months mo місяц* місяч* міс месяц* месяч* мес tháng monat* mes meses mois 个月",
+    "werktag* jours 天 日間 đêm dzień dni दिन दिनों วัน يوم* أيام",
+    "week": "week weeks тижд* тижн* недел* tuần woche* semana* semaine* 周 週間 tydzień tygod* हफ्त* सप्ताह "
+    "สัปดาห์ أسبوع* أسابيع",
+    "month": "month months mo місяц* місяч* міс месяц* месяч* мес tháng monat* mes meses mois 个月 "
+    "か月 ヶ月 カ月 miesi* महीन* माह เดือน شهر* أشهر",
     "year": "year years yr yrs рік року роки років роком роках річн* год года году годов лет năm jahr* año "
-    "años ans année* 年",
+    "años ans année* 年 rok roku lat lata साल वर्ष ปี سنة سنوات عام* أعوام",
     "payment": "payment* instalment* installment* платеж* платіж* платёж* частин* части частей частями "
     "внеск* взнос* kỳ đợt raten cuotas",
     "piece": "pcs piece* unit units item items шт штук* одиниц* единиц* chiếc cái stück",
@@ -46,7 +52,7 @@ _MEASURE_WORDS = {
     "foot": "ft foot feet",
     "mile": "mile miles миль милі мили",
     "mg": "mg мг milligram*",
-    "g": "g gram grams грам* gam gramm",
+    "g": "g гр gram grams грам* gam gramm",
     "kg": "kg кг kilo kilos kilogram* кілограм* килограм*",
     "tonne": "ton tons tonne* тонн* tấn",
     "lb": "lb lbs pound pounds",
@@ -79,10 +85,11 @@ _BETWEEN = (
     r"equal|monthly|easy|interest-free|business|working|calendar|full|more|us"
     r"|(?:рівн|равн|робоч|рабоч|календарн|щомісячн|ежемесячн|однаков|одинаков)\w+"
 )
-_UNSPACED = "|".join(word for word in _UNITS if "一" <= word[0] <= "鿿")
+_UNSPACED = "|".join(word for word in _UNITS if "ぁ" <= word[0] <= "鿿" or "ก" <= word[0] <= "๛")
 _AFTER = re.compile(
     rf"[*_]{{0,2}}(?:-?(?:х|ти|ох|ма)\b)?[^\S\n]?-?(?:(?:{_BETWEEN}) ){{0,2}}"
-    rf"(?:(per cent|phần trăm|por ciento|pour cent)|({_UNSPACED}|°[cfс]?|[^\W\d_]{{1,30}}|[^\w\s](?!\d)|%))",
+    rf"(?:(per cent|phần trăm|por ciento|pour cent)|({_UNSPACED}|°[cfс]?|[ऀ-ॣ]+|[^\W\d_]{{1,30}}"
+    rf"|[^\w\s](?!\d)|%))",
     re.IGNORECASE,
 )
 _BEFORE = re.compile(r"([$€£₴₽₫₹¥￥₩₺₸]|\b[A-Z]{3}|\bRs\.?)([^\S\n]?)[-−]?\Z")
