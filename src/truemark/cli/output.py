@@ -33,9 +33,9 @@ def print_json(data: object, *, stream: TextIO | None = None, indent: bool = Tru
 @contextmanager
 def stdout_for_data() -> Iterator[TextIO]:
     """The real stdout. Meanwhile, whatever users' functions or their subprocesses print goes to stderr."""
-    real = sys.stdout
+    real: TextIO = sys.stdout
     with ExitStack() as stack:
-        if real is sys.__stdout__:
+        if sys.stdout is sys.__stdout__:
             real.flush()
             copy = os.fdopen(os.dup(1), "w", encoding=real.encoding, errors=real.errors)
             real = stack.enter_context(copy)
