@@ -10,6 +10,8 @@ from truemark.text.numbers import unit_named
 from truemark.text.words import stem, stems, words
 
 LONGEST_LABEL = 60
+LONGEST_NAME = 30
+MOST_NAMES = 2
 LONGEST_PATH = 240
 
 _WORD_BREAK = re.compile(r"_+|(?<=[a-zа-яії])(?=[A-ZА-ЯІЇ])")
@@ -66,7 +68,7 @@ def fields(data: object) -> Iterator[Field]:
 
 def _fields(data: object, path: str, path_stems: list[str], key: Key) -> Iterator[Field]:
     if isinstance(data, Mapping) and data:
-        above = [part for part in (key.text, _label(data)) if part]
+        above = [part for part in dict.fromkeys((key.text, _label(data), *_names_in(data))) if part]
         path = "".join([path, *(f"{part} / " for part in above)])[-LONGEST_PATH:]
         path_stems = stems(path)
         currency = data.get("currency")
@@ -97,6 +99,14 @@ def _label(record: Mapping[object, object]) -> str:
     named = (value for key, value in short if NAMING_KEY.search(str(key)))
     wordy = (value for key, value in short[:1] if key == next(iter(record)) and _is_wordy(value))
     return next(named, "") or next(wordy, "")
+
+
+def _names_in(record: Mapping[object, object]) -> list[str]:
+    """The names by which a flat record is told from others of its kind, such as a flight's city."""
+    if any(isinstance(value, dict | list) for value in record.values()):
+        return []
+    texts = [value for value in record.values() if isinstance(value, str) and len(value) <= LONGEST_NAME]
+    return [text for text in texts if text.istitle() and _is_wordy(text)][:MOST_NAMES]
 
 
 def _is_wordy(value: str) -> bool:

@@ -25,7 +25,10 @@ _CITATION = re.compile(
     r"|\b(?i:passage|source|document|doc)s? #?\d\d?(?::\d\d?)?\b(?:(?:,|,? and| &) \d\d?\b)*"
     r"|\b(?:in|within) \d+ words\b|\b\d+-word\b|(?<=\bout of )(?:5|10)\b"
 )
-_MAY_CITE = re.compile(r"\[|【|(?:age|rce|oc|ent|of)s?:? [#\d]|rce: |word")  # a quick test before `_CITATION`
+# A quick test before `_CITATION`. It starts from one character class, which lets the engine skip ahead.
+_MAY_CITE = re.compile(
+    r"[\[【:#0-9](?:(?<=[\[【#])|(?<=rce:)|(?<=(?:age|rce|[Dd]oc|ent|ges|ces|ocs|nts| of) .)|[ -]word)"
+)
 _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
 _TABLE_RULE = re.compile(r"\s*\|? ?:?---")
 _TURN = re.compile(r"[;；—]")
@@ -107,7 +110,7 @@ def read_response(response: str, query: str, wording: Wording) -> tuple[list[Sta
         for part in _split_around_refusal(response, whole, wording):
             if _declines(part, wording) and all(each.text in query for each in part.numbers if each.unit):
                 declines = True
-            else:
+            elif not _limits_source(part, wording):
                 parts.append(part)
     statements = [part for part in parts if _claims_something(part, response, wording)]
     if declines:
@@ -143,6 +146,12 @@ def _only_disclaims(statement: Statement, wording: Wording) -> bool:
     if len(statement.stems) > LONGEST_DISCLAIMER or wording.knowing.isdisjoint(statement.stems):
         return False
     return wording.knowing.issuperset(filterfalse(wording.courtesy.__contains__, statement.content))
+
+
+def _limits_source(part: Statement, wording: Wording) -> bool:
+    """Beside a refusal, "the text only lists prices" gives its reason."""
+    names_source = not wording.knowing.isdisjoint(part.stems[:3])
+    return names_source and not part.numbers and not wording.grammar.stressing.isdisjoint(part.stems[:5])
 
 
 def _refusal(text: str, wording: Wording) -> re.Match[str] | None:

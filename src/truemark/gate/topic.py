@@ -48,8 +48,9 @@ def _answers_another_question(analysis: Analysis, passed_over: set[str], topic: 
     aligned = analysis.alignments[0]
     if len(set(aligned.words)) > ONE_FACT:
         return False
-    line = index.best(index.overlaps(set(topic)))
-    if line is None or not all(_credits(set(topic), set(index.context.stems[line]), index).values()):
+    likely = [*aligned.lines[:1], index.best(index.overlaps(set(topic)))]
+    line = next((each for each in likely if each is not None and _has_all(set(topic), each, index)), None)
+    if line is None:
         return False
     told = aligned.covered - index.asked
     is_named = all(topic[word] == NAME_WEIGHT for word in passed_over)
@@ -61,6 +62,10 @@ def _answers_another_question(analysis: Analysis, passed_over: set[str], topic: 
         return False
     names_another = bool(aligned.proper_names - index.hits[line])
     return names_another or (not is_named and told.isdisjoint(index.hits[line]))
+
+
+def _has_all(wanted: set[str], line: int, index: Index) -> bool:
+    return all(_credits(wanted, set(index.context.stems[line]), index).values())
 
 
 def _uses_another_clause(told: set[str], passed_over: set[str], line: int, index: Index) -> bool:

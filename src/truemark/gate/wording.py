@@ -27,6 +27,7 @@ class Wording:
     morning: frozenset[str]
     afternoon: frozenset[str]
     opening: frozenset[str]
+    without: frozenset[str]
     guessing: frozenset[str]
     vague: frozenset[str]
     asking: frozenset[str]

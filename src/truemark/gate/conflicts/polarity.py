@@ -108,6 +108,8 @@ class _Pair:
         opposites = [
             word for word in self.own.stems if word in opposed and self._opposes(word, opposed[word])
         ]
+        if self._denies_once_more() and self._agrees_but_for(""):
+            return self._negation()
         if bool(self.own.denied) == bool(self.other.denied):
             return self._opposite(opposites[0], opposed[opposites[0]]) if opposites else None
         if opposites:
@@ -115,9 +117,19 @@ class _Pair:
             return None
         if not self._is_negation() or not self._agrees_but_for(""):
             return None
-        return Conflict(
-            "negation", self.aligned.statement.phrase(set(self.own.stems) & self.aligned.terms), self.line
-        )
+        return self._negation()
+
+    def _negation(self) -> Conflict:
+        words = self.aligned.statement.phrase(set(self.own.stems) & self.aligned.terms)
+        return Conflict("negation", words, self.line)
+
+    def _denies_once_more(self) -> bool:
+        """Whether the two differ as "can ride without a ticket" and "cannot ride without a ticket" do."""
+        index = self.aligned.index
+        own, other = (index.grammar.negation.intersection(each.stems) for each in (self.own, self.other))
+        if own == other or not own & other or index.wording.without not in (own, other):
+            return False
+        return index.wording.denying.isdisjoint(set(self.own.stems).symmetric_difference(self.other.stems))
 
     def _opposite(self, word: str, against: set[str]) -> Conflict:
         """WordNet's opposites hold in some senses only: the word must be weighty, and all others the same."""
