@@ -1,5 +1,6 @@
 """The context, seen through the words that the response and the query use."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, filterfalse, pairwise
@@ -32,6 +33,10 @@ class Index:
         self.query = query
         self.asked = set(query) - wording.empty
         self.hits = list(map(self.asked.union(used).intersection, context.stems))
+        self._lines_with: dict[str, list[int]] = defaultdict(list)
+        for line, hits in enumerate(self.hits):
+            for word in hits:
+                self._lines_with[word].append(line)
         self.is_large = len(context.vocabulary) > LARGE_VOCABULARY
         self.starts = set(map(start_of, context.vocabulary))
         self._clauses: dict[int, list[Clause]] = {}
@@ -52,7 +57,11 @@ class Index:
 
     def overlaps(self, terms: set[str]) -> list[int]:
         """How many of the terms each sentence has."""
-        return list(map(len, map(terms.intersection, self.hits)))
+        counts = [0] * len(self.hits)
+        for word in terms:
+            for line in self._lines_with.get(word, ()):
+                counts[line] += 1
+        return counts
 
     def best(self, overlaps: list[int]) -> int | None:
         """The sentence with most of the terms. Of equals, the one closest to the query, then the shortest."""

@@ -19,13 +19,22 @@ def replaces_a_word(aligned: Alignment) -> bool:
         return False
     index, own = aligned.index, ["", *aligned.statement.content, ""]
     stated = ["", *filterfalse(index.wording.empty.__contains__, index.context.stems[aligned.lines[0]]), ""]
-    for word in aligned.missing:
-        if index.lexicon.weights.get(word, WEIGHTY) >= WEIGHTY:
-            at = own.index(word)
-            trios = zip(stated, stated[1:], stated[2:], strict=False)
-            if any((a, c) == (own[at - 1], own[at + 1]) and b not in aligned.terms for a, b, c in trios):
-                return True
-    return False
+    # The words of an open question name its topic, where those of a closed one may be what is claimed.
+    new = (
+        aligned.missing if index.wording.open_ended.isdisjoint(index.query) else aligned.missing - index.asked
+    )
+    weighty = {word for word in new if index.lexicon.weights.get(word, WEIGHTY) >= WEIGHTY}
+    filled = {ends for ends, between in _gaps(own, aligned.missing) if not weighty.isdisjoint(between)}
+    unused = set(stated) - aligned.terms - {""}
+    return any(ends in filled for ends, _ in _gaps(stated, unused))
+
+
+def _gaps(said: list[str], among: set[str]) -> Iterator[tuple[tuple[str, str], list[str]]]:
+    """Each short run of these words, after the two words that stand around it."""
+    for length in range(1, MOST_REPLACED + 1):
+        for at in range(1, len(said) - length):
+            if among.issuperset(run := said[at : at + length]):
+                yield (said[at - 1], said[at + length]), run
 
 
 def name_conflicts(aligned: Alignment) -> Iterator[Conflict]:
