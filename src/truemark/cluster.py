@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
@@ -71,7 +71,8 @@ class Cluster(Executor):
         result: Future[Result] = Future()
         result.set_running_or_notify_cancel()
         self._unfinished.add(result)
-        task.add_done_callback(lambda _: self._settle(result, task))
+        # A callback that held its own task would keep every result until the next garbage collection.
+        task.add_done_callback(partial(self._settle, result))
         return result
 
     def _settle(self, result: Future[Result], task: Future[Result]) -> None:
@@ -147,6 +148,7 @@ class _Call:
 
 def _connect(address: str) -> Any:
     try:
+        import dask.config
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs truemark's `cluster` extra; install it.") from None
@@ -154,7 +156,9 @@ def _connect(address: str) -> Any:
     for logger in ("distributed", "distributed.client"):
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
-        return Client(address, timeout=WAIT_FOR_SCHEDULER, set_as_default=False)
+        # Dask would keep the last thousand messages for debugging, each with its chunk of rows.
+        with dask.config.set({"distributed.admin.low-level-log-length": 0}):
+            return Client(address, timeout=WAIT_FOR_SCHEDULER, set_as_default=False)
     except (OSError, ValueError, TypeError):
         advice = "Start one with `dask scheduler`, and give its address, as in tcp://HOST:8786."
         raise InputError(f"No Dask scheduler answers at {address}. {advice}") from None
