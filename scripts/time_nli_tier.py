@@ -1,4 +1,4 @@
-"""The NLI tier against sending every claim one at a time: python benchmarks/nli_tier.py DATA_FOLDER
+"""The NLI tier against sending every claim one at a time: python scripts/time_nli_tier.py DATA_FOLDER
 
 One thread, CPU time. The plain way is timed in float32, as transformers loads the model, and in the tier's
 own precision, which shows what choosing and batching the claims gain by themselves.
