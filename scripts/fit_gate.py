@@ -31,12 +31,12 @@ from support.gate_cases import ALLOWED, buried, read_cases
 # The weight of one row of each set. WiCE and BEGIN's TopicalChat rows are share-alike, and are left out.
 FITTED = {
     "ragtruth": 1.5,
-    "refchecker": 0.5,
-    "mtrag": 0.5,
-    "expertqa": 0.3,
+    "refchecker": 0.8,
+    "mtrag": 1.0,
+    "expertqa": 0.6,
     "summedits": 0.25,
     "q2": 0.4,
-    "begin": 0.3,
+    "begin": 1.0,
 }
 # Of a small case, by whether it is hallucinated. ACCEPT needs more than even odds, so good ones weigh more.
 CASE_WEIGHTS = {False: 1.1, True: 0.4}

@@ -12,7 +12,7 @@ from truemark.gate import Gate, Verdict
 
 FITTED = ("ragtruth", "summedits", "refchecker", "mtrag", "expertqa", "q2", "begin")
 UNSEEN = ("vihallu", "wice", "lfqa", "qags")
-F1_BAR = 0.6  # the best on the train rows
+F1_BARS = (0.5, 0.6)  # even odds, and the best on the train rows
 
 Judged = list[tuple[Row, Verdict]]
 
@@ -42,8 +42,10 @@ def print_attribution(judged: Judged) -> None:
 
 def print_decisions(judged: Judged) -> None:
     bad = [row["hallucinated"] for row, _ in judged]
-    f1 = f1_score(bad, [verdict.scores["attribution"] < F1_BAR for _, verdict in judged])
-    print(f"\nRAGTruth F1 with attribution below {F1_BAR} as a hallucination: {f1:.3f}")
+    print("\nOn RAGTruth:")
+    for bar in F1_BARS:
+        f1 = f1_score(bad, [verdict.scores["attribution"] < bar for _, verdict in judged])
+        print(f"F1 with attribution below {bar} as a hallucination: {f1:.3f}")
     for label, hallucinated in (("hallucinated", True), ("good", False)):
         decisions = [verdict.decision for row, verdict in judged if row["hallucinated"] == hallucinated]
         shares = (
@@ -51,6 +53,14 @@ def print_decisions(judged: Judged) -> None:
             for name in ("ACCEPT", "REVIEW", "REJECT")
         )
         print(f"{len(decisions)} {label} answers: {', '.join(shares)}")
+
+
+def print_calibration(judged: Judged) -> None:
+    bands = defaultdict(list)
+    for row, verdict in judged:
+        bands[min(int(verdict.scores["attribution"] * 5), 4) / 5].append(not row["hallucinated"])
+    for low, good in sorted(bands.items()):
+        print(f"attribution {low:.1f} to {low + 0.2:.1f}: {mean(good):.0%} of {len(good)} answers are good")
 
 
 def print_relevance(judged: Judged) -> None:
@@ -74,6 +84,7 @@ def main(folder: Path, split: str = "dev") -> None:
     for rows in judged.values():
         print_attribution(rows)
     print_decisions(judged["ragtruth"])
+    print_calibration(judged["ragtruth"])
     print_relevance(judge(folder, "xquad_relevance", split))
 
 

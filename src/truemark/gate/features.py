@@ -28,7 +28,6 @@ MISSING_FEATURES = (
     "missing_names",
     "missing_at_end",  # an addition most often follows what was copied
     "missing_conjunct",  # "... and a gym"
-    "little_evidence",  # words are missing, and at most two are shared with the best sentence
     "brief_missing_at_end",  # these three count in a brief response only
     "brief_missing_names",
     "brief_replaced_word",
@@ -101,9 +100,17 @@ def _evidence_features(aligned: Alignment, longness: float) -> tuple[float, ...]
         longness * len(used - index.context.vocabulary) / (len(used) + 1),
         1 - len(aligned.matched) / (stated + 3),
         log1p(len(aligned.proper_names - aligned.covered)),
-        aligned.is_negated
-        and not index.context.switches
-        and index.grammar.negation.isdisjoint(aligned.evidence_stems),
+        aligned.is_negated and _is_lone_negation(aligned),
+    )
+
+
+def _is_lone_negation(aligned: Alignment) -> bool:
+    """A false field needs no negation of its own, and to deny what only the query says is to correct it."""
+    index = aligned.index
+    return (
+        not index.context.switches
+        and index.grammar.negation.isdisjoint(aligned.evidence_stems)
+        and index.asked.isdisjoint(aligned.terms - aligned.matched)
     )
 
 
@@ -122,7 +129,6 @@ def _missing_features(aligned: Alignment, brevity: float) -> tuple[float, ...]:
         names,
         len(unasked.intersection(ending)) / (len(ending) + 1),
         bool(telling) and _has_conjunct(aligned, telling),
-        bool(telling) and len(aligned.matched) <= 2,
         brevity * len(telling.intersection(ending)) / (len(ending) + 1),
         brevity * names,
         brevity if brevity > 0.1 and replaces_a_word(aligned) else 0.0,

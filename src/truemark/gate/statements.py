@@ -22,12 +22,13 @@ _LIST_MARK = re.compile(
 _CITATION = re.compile(
     r"[\[【]\^?(?:[A-Za-z]{1,9}[ _]?)?\d{1,3}(?:[,–-] ?\d{1,3})*[\]】]"
     r"|\([Ss]ource: [^()\d]{1,40}\)"
-    r"|\b(?i:passage|source|document|doc)s? #?\d\d?(?::\d\d?)?\b(?:(?:,|,? and| &) \d\d?\b)*"
+    r"|\b(?i:pas(?:sag|aj)en?|source|document[eo]?|dokument|doc|abschnitt|अनुच्छेद)s?"
+    r" #?\d\d?(?::\d\d?)?\b(?:(?:,|,? (?:and|und|et|y|&)) \d\d?\b)*"
     r"|\b(?:in|within) \d+ words\b|\b\d+-word\b|(?<=\bout of )(?:5|10)\b"
 )
 # A quick test before `_CITATION`. It starts from one character class, which lets the engine skip ahead.
 _MAY_CITE = re.compile(
-    r"[\[【:#0-9](?:(?<=[\[【#])|(?<=rce:)|(?<=(?:age|rce|[Dd]oc|ent|ges|ces|ocs|nts| of) .)|[ -]word)"
+    r"[\[【:#0-9](?:(?<=[\[【#])|(?<=rce:)|(?<=(?:[gjc]e|[Oo]c|[nt]t|to|ेद|[ecot]s|en|of) .)|[ -]word)"
 )
 _OUTRIGHT = re.compile(r"\W*(\w+)\s*(?:[,.!，。।—–]|- |$)")
 _TABLE_RULE = re.compile(r"\s*\|? ?:?---")

@@ -12,6 +12,12 @@ _ABBREVIATIONS = (
 _NOT_ABBREVIATED = "".join(  # a look-behind has one length
     rf"(?<!\b(?:{'|'.join(alike)})\.)" for _, alike in groupby(sorted(_ABBREVIATIONS.split(), key=len), len)
 )
+# German writes an ordinal with a full stop: "am 13. August", "der 2. Weltkrieg".
+_COUNTED = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember|Jahrhunderts?"
+_NOT_ORDINAL = "".join(
+    rf"(?!(?<=\b{digits}\.)\ (?:{_COUNTED})\b) (?<!\b(?:[Dd]e[mnrs]|[Vv]om|[Zz]u[mr])\ {digits}\.)"
+    for digits in (r"\d", r"\d\d")
+)
 _CLOSERS = r"""["'”’»)\]*]*(?:[ ]?\[\d{1,3}\])*"""
 _LOWER = "a-zß-ÿа-яіїєґ"
 
@@ -24,7 +30,7 @@ _SENTENCE_END = re.compile(
       | (?<=[!?…]) {_CLOSERS} (?=\s)
       | (?<=\.) (?={_CLOSERS}\s+[^\s{_LOWER}])
         (?<!\b[A-ZА-ЯІЇЄ]\.) (?<!\.[a-z]\.(?=\ [^A-Z])) (?<![ei]\.[eg]\.)
-        (?<!^\d\.) (?<!^\d\d\.) {_NOT_ABBREVIATED} {_CLOSERS}
+        (?<!^\d\.) (?<!^\d\d\.) {_NOT_ABBREVIATED} {_NOT_ORDINAL} {_CLOSERS}
       | (?<=[a-z]{{3}}\.) (?=[A-Z][a-z]+\ )  # pages scraped without the space
     )\s*""",
     re.VERBOSE | re.MULTILINE,

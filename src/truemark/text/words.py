@@ -42,6 +42,7 @@ _CYRILLIC_ENDING = re.compile(
     "|[ое]е|ую|(?:ува|ова|[аяеиіу])?(?:ти|ть|л[аиоы])|[аяи][вл]|[аяу]?[еєи](?:те|мо|шь?|м)|[аяу]?[еєюи]ть?"
     "|[уая]т|[аяу]є|[иіь][яюиїе]|[аеиоуыэюяіїєьй])(?:ся|сь)?)$"
 )
+_CHANGING_K = re.compile("(?<=...)[ое][кц]$|ц$")  # "квиток" and "квитка"; "аптека" and "в аптеці"
 _KOREAN_PARTICLE = re.compile(
     "(?<=.)(?:입니다|합니다|습니다|에서|으로|에게|부터|까지|이다|[은는이가을를의에와과도로])$"
 )
@@ -126,7 +127,7 @@ def _stem(word: str) -> str:
     if script == "CYRILLIC":
         # Twice, since the end of a bare noun can look like a verb's: "билет", and "билета".
         bare = _CYRILLIC_ENDING.sub("", _CYRILLIC_ENDING.sub("", word, count=1), count=1)
-        return bare[:-1] + "к" if bare.endswith("ц") else bare  # "аптека", and "в аптеці"
+        return _CHANGING_K.sub("к", bare)
     if script == "DEVANAGARI":
         word = _HINDI_NASAL.sub("\u0902", word.replace(_HINDI_DOT, ""))
     if script == "HANGUL":
