@@ -81,7 +81,7 @@ def test_a_hang_fails_only_its_own_trial(server, hang):
 
 def test_the_process_exits_though_a_function_never_returns():
     Path("bots.py").write_text(
-        "import os, time\ndef stuck(case):\n    print('noise')\n    os.system('echo noise')\n    time.sleep(9999)"
+        "import os, time\ndef stuck(case):\n    print('noise'); os.system('echo noise'); time.sleep(9999)"
     )
     suite = write_suite(cases=["hi"], targets=["python:bots.py:stuck"], timeout=1)
     began = time.monotonic()
