@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.cli import truemark
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,3 +36,11 @@ def test_links_lead_to_files_that_exist(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     links = re.findall(r"\]\((?!https?:|#|mailto:)([^)#]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readme_shows_real_output():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    leaderboard = re.search(r"^```\n(  rank .*?)^```$", readme, re.MULTILINE | re.DOTALL)[1]
+    assert leaderboard in truemark("run", ROOT / "src/truemark/examples/shop").out
+    printed = subprocess.check_output([sys.executable, "-c", program(PAGES[0])], text=True)
+    assert printed.splitlines() == re.findall(r"^# (.*)", program(PAGES[0]), re.MULTILINE)

@@ -19,6 +19,7 @@ from truemark.cli.environment import load_env
 from truemark.errors import BAD_INPUT, NOT_MEASURED, InputError, NotMeasured
 
 SECONDS_TO_EXIT = 2
+READER_LEFT = 141  # what a shell reports for any tool that `| head` cuts short
 # At Python's default, the collector keeps walking the libraries and cases, which live to the end.
 OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
@@ -52,8 +53,13 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             _fail(str(error), BAD_INPUT)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
-            raise  # click's to handle; it ends quietly on a closed pipe, as `| head` expects
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except BrokenPipeError:
+            from truemark.report.screen import discard_rest
+
+            discard_rest(sys.stdout)
+            sys.exit(READER_LEFT)
         except (NotMeasured, OSError) as error:
             _fail(str(error), NOT_MEASURED)
         except KeyboardInterrupt:

@@ -52,4 +52,6 @@ def while_read(stream: TextIO) -> Iterator[None]:
         yield
         stream.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        from truemark.report.screen import discard_rest
+
+        discard_rest(stream)

@@ -85,7 +85,7 @@ def nli_model(name: str) -> NliModel:
 
 def _load(name: str) -> tuple[Any, Any]:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise InputError("A local NLI model needs PyTorch. Install it with: pip install 'truemark[local]'")
+        raise InputError("A local NLI model needs truemark's `local` extra; install it.")
     import transformers
 
     transformers.logging.disable_progress_bar()

@@ -1,9 +1,10 @@
 """Writing to a terminal or a log. All text goes through here, so that none of it can drive the terminal."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TextIO
+from typing import IO, TextIO
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -31,11 +32,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def discard_rest(stream: IO[str]) -> None:
+    """For when the reader has left, as `head` does: what is still written goes nowhere, without an error."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 class _Console(Console):
     def on_broken_pipe(self) -> None:
         """rich would end the process, with a code that here means "quality fell short"."""
         self.quiet = True
-        raise BrokenPipeError
+        discard_rest(self.file)
 
 
 class Screen:

@@ -1,5 +1,5 @@
 # A real pipeline on this computer, whisper-tiny and then t5-small: truemark run local.yaml
-# It needs pip install "truemark[local]", and downloads about 400 MB of models the first time.
+# It needs truemark's `local` extra, and downloads about 400 MB of models the first time.
 name: translation-local
 
 translation:
