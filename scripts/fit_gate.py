@@ -39,13 +39,13 @@ FITTED = {
     "begin": 1.0,
 }
 # Of a small case, by whether it is hallucinated. ACCEPT needs more than even odds, so good ones weigh more.
-CASE_WEIGHTS = {False: 1.1, True: 0.4}
+CASE_WEIGHTS = {False: 1.4, True: 0.4}
 # These sets are half wrong by design, or have noisy labels. Each has a bias of its own, not shipped.
 OWN_BIAS = ("summedits", "q2", "begin", "expertqa", "refchecker")
 FOLDS = 5
 RIDGE = 1.0
 SPAN_SHARE = 0.6  # of the loss that comes from the labels of single statements, where a set has them
-HALLUCINATIONS_ACCEPTED = 0.08  # the product allows 0.12 and 0.15; the rest is room for other rows
+HALLUCINATIONS_ACCEPTED = 0.075  # the product allows 0.12 and 0.15; the rest is room for other rows
 GOOD_REJECTED = 0.085
 
 Vectors = dict[str, np.ndarray]
