@@ -34,6 +34,7 @@ class Context:
         self.spans: list[Span] = []
         self.stems: list[list[str]] = []
         self.switches: dict[int, Switch] = {}
+        self.records: dict[str, list[tuple[int, str]]] = {}  # by id: the sentence and the key of each field
         self.field_count = 0
         self._pieces: list[str] = []
         self._length = 0
@@ -103,13 +104,15 @@ class Context:
 
     def _add_field(self, field: Field) -> None:
         self.field_count += 1
-        path, path_stems, key, value = field
+        path, path_stems, key, value, record = field
         found = self._note_switch(field, len(self.spans))
         if key.unit and value[-1:].isdecimal():
             value = f"{value} {key.unit}"
         heading = f"{path}{key.text}: " if key.text else path
         texts = [value] if len(value) < SHORT_VALUE else [value[a:b] for a, b in short_spans(value)]
         for text in texts:
+            if record:
+                self.records.setdefault(record, []).append((len(self.spans), key.text))
             start = self._append(heading + text)
             self.spans.append((start, self._length - 1))
             self.stems.append(path_stems + key.stems + ([] if found and not found.state else stems(text)))

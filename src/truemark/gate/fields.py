@@ -16,6 +16,7 @@ LONGEST_PATH = 240
 
 _WORD_BREAK = re.compile(r"_+|(?<=[a-zа-яії])(?=[A-ZА-ЯІЇ])")
 NAMING_KEY = re.compile(r"(?i)name|title|label|product$|model$|назв|товар|имя|tên|^nom")
+_ID_KEY = re.compile(r"(?:\b|_)(?i:id|number|no|sku|code)$|[a-z](?:Id|ID|Number)$")
 _MONEY_KEY = re.compile(r"(?i)price|amount|cost|total|fee|value|balance")
 _STATES = {
     "true": True,
@@ -40,12 +41,13 @@ class Key(NamedTuple):
 
 
 class Field(NamedTuple):
-    """One value under its key. `path` holds the keys and record names above it."""
+    """One value under its key. `path` holds the keys and record names above it; `record` is an id."""
 
     path: str
     path_stems: list[str]
     key: Key
     value: str
+    record: str = ""
 
 
 class Switch(NamedTuple):
@@ -71,7 +73,7 @@ def _fields(data: object, path: str, path_stems: list[str], key: Key) -> Iterato
         above = [part for part in dict.fromkeys((key.text, _label(data), *_names_in(data))) if part]
         path = "".join([path, *(f"{part} / " for part in above)])[-LONGEST_PATH:]
         path_stems = stems(path)
-        currency = data.get("currency")
+        currency, record = data.get("currency"), _id_of(data)
         for name, value in data.items():
             key = key_named(str(name))
             if isinstance(currency, str) and unit_named(currency) and _MONEY_KEY.search(key.text):
@@ -79,7 +81,7 @@ def _fields(data: object, path: str, path_stems: list[str], key: Key) -> Iterato
             if isinstance(value, Mapping | list | tuple):
                 yield from _fields(value, path, path_stems, key)
             else:
-                yield Field(path, path_stems, key, _written(value))
+                yield Field(path, path_stems, key, _written(value), record)
     elif isinstance(data, list | tuple) and data:
         for item in data:
             yield from _fields(item, path, path_stems, key)
@@ -99,6 +101,13 @@ def _label(record: Mapping[object, object]) -> str:
     named = (value for key, value in short if NAMING_KEY.search(str(key)))
     wordy = (value for key, value in short[:1] if key == next(iter(record)) and _is_wordy(value))
     return next(named, "") or next(wordy, "")
+
+
+def _id_of(record: Mapping[object, object]) -> str:
+    """The last word of a record's id, which is what tells "A-1001" from "A-1002"."""
+    key, value = next(iter(record.items()))
+    given = record.get("id", value if _ID_KEY.search(str(key)) else None)
+    return "".join(stems(str(given))[-1:]) if isinstance(given, str | int) else ""
 
 
 def _names_in(record: Mapping[object, object]) -> list[str]:

@@ -10,6 +10,7 @@ from truemark.gate.conflicts.dates import day_conflicts, month_conflicts
 from truemark.gate.conflicts.names import name_conflicts
 from truemark.gate.conflicts.polarity import polarity_conflicts
 from truemark.gate.conflicts.quantities import number_conflicts, unstated_numbers
+from truemark.gate.conflicts.records import record_conflicts
 from truemark.gate.conflicts.switches import Switchboard
 from truemark.gate.context import numbers_in
 from truemark.gate.statements import LONGEST_QUESTION
@@ -37,6 +38,8 @@ def find_conflicts(alignments: Sequence[Alignment], query: str, foreign: bool) -
             conflicts += [*month_conflicts(aligned), *day_conflicts(aligned)]
         if switchboard:
             conflicts += switchboard.conflicts(aligned)
+        if len(index.context.records) > 1:
+            conflicts += record_conflicts(aligned)
         for conflict in (*name_conflicts(aligned), *polarity_conflicts(aligned)):
             conflicts.append(
                 conflict if _is_near_copy(aligned, conflict.line) else conflict._replace(clear=False)
