@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from copy import deepcopy
 from functools import partial
 from queue import SimpleQueue
@@ -73,7 +74,19 @@ async def _await(awaitable: Awaitable[Any], timeout: float, again: Callable[[], 
         began_in_time = job.waited is not None and job.waited < timeout / 10
         if began_in_time and blocker in (None, job.task):
             raise
-    return await asyncio.wait_for(in_thread(lambda: asyncio.run(_Job(again()).run())), timeout)
+    return await asyncio.wait_for(in_thread(_run_alone, again), timeout)
+
+
+def _run_alone(start: Callable[[], Awaitable[Any]]) -> Any:
+    with closing(_new_loop()) as loop:
+        return loop.run_until_complete(_Job(start()).run())
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    """A loop on which a stuck `asyncio.to_thread` cannot keep the process from exiting."""
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(_threads)
+    return loop
 
 
 class _Job:
@@ -100,8 +113,7 @@ class _UserLoop:
     _PING_SECONDS = 0.1
 
     def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(_threads)
+        self._loop = _new_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     @classmethod
