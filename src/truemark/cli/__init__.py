@@ -16,20 +16,19 @@ import click
 
 from truemark.cli import commands
 from truemark.cli.environment import load_env
+from truemark.collecting import seldom_collecting
 from truemark.errors import BAD_INPUT, NOT_MEASURED, InputError, NotMeasured
 
 SECONDS_TO_EXIT = 2
 READER_LEFT = 141  # what a shell reports for any tool that `| head` cuts short
-# At Python's default, the collector keeps walking the libraries and cases, which live to the end.
-OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
 class _Commands(click.Group):
     """Each module of `commands` holds the command of its name."""
 
+    @seldom_collecting()
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         """The command as a whole process."""
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         try:
             return super().__call__(*arguments, **options)
         except SystemExit as ending:

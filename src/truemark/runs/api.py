@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from truemark.collecting import seldom_collecting
 from truemark.runs.planning import run_to_resume
 from truemark.runs.regrading import Regraded, regrade_run
 from truemark.runs.running import run_suite
@@ -12,6 +13,7 @@ from truemark.suite import load_suite
 from truemark.waiting import wait_for
 
 
+@seldom_collecting()
 def run(
     suite: str | Path,
     *,
@@ -47,6 +49,7 @@ async def run_async(
         return await run_suite(loaded, opened, resume=earlier, scheduler=scheduler)
 
 
+@seldom_collecting()
 def regrade(
     run_id: str | None = None, *, suite: str | Path | None = None, store: str | Path | None = None
 ) -> Regraded:
