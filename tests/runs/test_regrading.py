@@ -81,6 +81,14 @@ def test_regrade_notices_an_edited_python_check_and_needs_no_working_target():
     assert regrade().summary.targets[0].passed == 1
 
 
+def test_regrade_adopts_new_slices_without_grading_again():
+    keys = {"cases": numbered_cases(2, reply="ok", topic="price"), "targets": ["column:reply"]}
+    run(write_suite(**keys))
+    write_suite(**keys, slices=["topic"])
+    regraded = regrade()
+    assert (regraded.grades_repeated, list(regraded.summary.targets[0].slices)) == (0, ["topic=price"])
+
+
 def test_an_interrupted_regrade_gives_no_score_from_two_gradings():
     keys = {"cases": numbered_cases(4, reply="ok"), "targets": ["column:reply"]}
     run(write_suite(**keys))
@@ -115,3 +123,12 @@ def test_regrade_reaches_each_trial_once_when_a_case_spans_two_reads():
     regraded = regrade()
     flipped = {(flip.case, flip.target, flip.repeat) for flip in regraded.flips}
     assert regraded.grades_repeated == len(flipped) == 3 * 2 * keys["repeats"]
+
+
+def test_regrade_leaves_other_runs_alone():
+    keys = {"cases": numbered_cases(2, reply="ok"), "targets": ["column:reply"]}
+    other, _ = run(write_suite(**keys)), run(write_suite(**keys))
+    write_suite(**keys, checks=[{"contains": "no"}])
+    assert regrade().summary.targets[0].failed == 2
+    with Store() as store:
+        assert set(store.trials.states(store.runs.get(other.run)).values()) == {"passed"}

@@ -16,13 +16,16 @@ from truemark.tables import USUAL_NAMES, is_blank, is_table, read_rows, read_tex
 from truemark.templates import Template
 
 
-def plan_of(suite: Suite) -> Plan:
+def plan_of(suite: Suite, asked_as: Plan | None = None) -> Plan:
+    """With `asked_as`, only the grading is the suite's: the prompts and targets are that plan's."""
+    system = suite.system.source if suite.system else None
+    cap = suite.settings.max_tokens
     judges = _planned_targets(suite, suite.judges, max_tokens=None)
     return Plan(
-        system=suite.system.source if suite.system else None,
-        prompt=suite.prompt.source,
+        system=asked_as.system if asked_as else system,
+        prompt=asked_as.prompt if asked_as else suite.prompt.source,
         cases_fingerprint=cases_fingerprint(suite.cases),
-        targets=_planned_targets(suite, suite.targets, suite.settings.max_tokens),
+        targets=asked_as.targets if asked_as else _planned_targets(suite, suite.targets, cap),
         checks=tuple(_planned_check(suite, rule, judges) for rule in suite.rules),
         judges=judges,
         max_errors=suite.settings.max_errors,
@@ -30,21 +33,26 @@ def plan_of(suite: Suite) -> Plan:
         max_drop=suite.settings.max_drop,
         regression=suite.settings.regression,
         is_translation=suite.settings.is_translation,
+        layout=fingerprint(
+            suite.slice_columns, sorted(_key_columns(suite)), [(r.name, r.branch) for r in suite.rules]
+        ),
     )
 
 
 def planned_cases(suite: Suite, cases: Iterable[Case]) -> Iterator[PlannedCase]:
-    key_columns = _graded_columns(suite) - asked_columns(suite)
+    key_columns = _key_columns(suite)
     for case in cases:
         checks = tuple(rule.name for rule in suite.rules_for(case))
         answer_key = {c: cell for c, cell in case.columns.items() if c in key_columns and not is_blank(cell)}
         yield PlannedCase(case, slices_of(case, suite.slice_columns), checks, fingerprint(answer_key))
 
 
-def _graded_columns(suite: Suite) -> set[str]:
+def _key_columns(suite: Suite) -> set[str]:
+    """The columns that checks hold a reply to."""
     checks = (_check_of(suite, rule) for rule in suite.rules)
     templates = (template.variables for rule in suite.rules for template in rule.templates)
-    return {"expected"}.union(*templates, *(check.columns() for check in checks if check))
+    graded = {"expected"}.union(*templates, *(check.columns() for check in checks if check))
+    return graded - asked_columns(suite)
 
 
 def _check_of(suite: Suite, rule: Rule) -> Check | None:

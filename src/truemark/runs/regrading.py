@@ -14,7 +14,7 @@ from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
 from truemark.runs.workers import for_each
 from truemark.store import Run, Store
-from truemark.suite import Suite, cases_fingerprint
+from truemark.suite import Suite
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +39,11 @@ class Regraded:
 async def regrade_run(suite: Suite, store: Store, run: Run) -> Regraded:
     with store.runs.claim(run):
         run = store.runs.get(run.id)
-        if cases_fingerprint(suite.cases) != run.plan.cases_fingerprint:
+        plan = plan_of(suite, asked_as=run.plan)
+        if plan.cases_fingerprint != run.plan.cases_fingerprint:
             suite = replace(suite, cases=list(_cases_as_asked(suite, store, run)))
-        _require_a_check_for_each_case(suite)
-        grading = plan_of(replace(suite, targets=()))
-        plan = replace(grading, system=run.plan.system, prompt=run.plan.prompt, targets=run.plan.targets)
+            _require_a_check_for_each_case(suite)
+            plan = plan_of(suite, asked_as=run.plan)
         async with Bench(suite, plan) as bench:
             await verify_examples(bench)
             store.trials.reopen_grades(run, plan, planned_cases(suite, suite.cases))

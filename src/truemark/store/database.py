@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Executable, Row, Table, inspect, select
+from sqlalchemy import URL, ColumnElement, Connection, Engine, Executable, Row, Table, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from truemark.errors import InputError, NotMeasured
@@ -44,6 +44,7 @@ class Backend(Protocol):
     def begin_read(self, connection: Connection) -> None: ...
     def begin_write(self, connection: Connection) -> None: ...
     def lock(self, name: str, wait: float) -> AbstractContextManager[bool]: ...
+    def in_disk_order(self, table: Table, condition: ColumnElement[bool]) -> ColumnElement[bool]: ...
     def is_outage(self, error: BaseException) -> bool: ...
 
 
@@ -80,6 +81,10 @@ class Database:
         replaced = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
         statement: Executable = insert.on_conflict_do_update(index_elements=table.primary_key, set_=replaced)
         return statement
+
+    def in_disk_order(self, table: Table, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+        """The same condition, for a statement over many rows, which is quicker in this order than by key."""
+        return self._backend.in_disk_order(table, condition)
 
     def patiently(self, work: Callable[[], Result]) -> Result:
         """Do work that is harmless to repeat, waiting out a restart of the server."""

@@ -44,7 +44,10 @@ class PlannedCase:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """A run's signature: what was asked of whom, and how the replies are graded and counted."""
+    """A run's signature: what was asked of whom, and how the replies are graded and counted.
+
+    `layout` is a fingerprint of what gives a case its slices, its checks and its answer key.
+    """
 
     system: str | None
     prompt: str
@@ -57,6 +60,7 @@ class Plan:
     max_drop: float
     regression: Literal["cases", "paired"]
     is_translation: bool = False
+    layout: str = ""
 
     @property
     def retried_errors(self) -> frozenset[str]:

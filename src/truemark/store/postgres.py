@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, func, select
+from sqlalchemy import URL, ColumnElement, Connection, Engine, NullPool, Table, create_engine, func, select
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import DBAPIError, OperationalError
 
@@ -57,6 +57,9 @@ class Postgres:
         finally:
             self._held.discard(lock)
             lock.release()
+
+    def in_disk_order(self, table: Table, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+        return condition  # the planner sees to it
 
     def is_outage(self, error: BaseException) -> bool:
         if not isinstance(error, OperationalError):

@@ -7,7 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Integer,
+    Table,
+    create_engine,
+    event,
+    literal_column,
+    select,
+)
 from sqlalchemy.dialects import sqlite
 
 WAIT_FOR_OTHER_WRITERS = 60.0
@@ -51,6 +61,10 @@ class Sqlite:
             yield True
         finally:
             lock.release()
+
+    def in_disk_order(self, table: Table, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+        rowid = literal_column("rowid", Integer)
+        return rowid.in_(select(rowid).select_from(table).where(condition).correlate(None))
 
     def is_outage(self, error: BaseException) -> bool:
         return False

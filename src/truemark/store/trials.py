@@ -123,15 +123,19 @@ class Trials:
 
         So a regrade that is interrupted never leaves a score made of two gradings.
         """
-        alike = (plan.checks, plan.cases_fingerprint) == (run.plan.checks, run.plan.cases_fingerprint)
-        graded = and_(trials.c.run_id == run.id, trials.c.marks != "", trials.c.state != "error")
+        same_cases = plan.cases_fingerprint == run.plan.cases_fingerprint
+        alike = same_cases and plan.checks == run.plan.checks
+        of_run = self._database.in_disk_order(trials, trials.c.run_id == run.id)
+        graded = and_(of_run, trials.c.marks != "", trials.c.state != "error")
         with self._database.write() as connection:
             _set_aside(connection, graded & _UNDECIDED if alike else graded)
             if not alike:
                 blank = {"state": "ungraded", "marks": "", "decision": None, "score": None}
                 connection.execute(trials.update().where(graded).values(blank))
-                same_cases = plan.cases_fingerprint == run.plan.cases_fingerprint
-                (replan_cases if same_cases else replace_cases)(connection, run.id, planned)
+            if not same_cases:
+                replace_cases(connection, run.id, planned)
+            elif plan.layout != run.plan.layout:
+                replan_cases(connection, run.id, planned)
             revise(connection, run.id, plan=plan)
 
     def _write(self, run: Run, statement: Executable, rows: Sequence[dict[str, Any]]) -> None:

@@ -11,6 +11,7 @@ USUAL_NAMES = {
     "expected": ("expected", "expected_output", "expected_answer", "reference", "ground_truth"),
 }
 USUAL_COLUMNS = frozenset(name for names in USUAL_NAMES.values() for name in names)
+_OTHER_NAMES = USUAL_COLUMNS - USUAL_NAMES.keys()
 
 
 def with_usual_names(cells: Columns) -> Columns:
@@ -19,7 +20,7 @@ def with_usual_names(cells: Columns) -> Columns:
     A context that was saved as the text of a list of passages becomes that list.
     """
     named, present = Columns(cells), cells.keys()
-    for ours, names in USUAL_NAMES.items():
+    for ours, names in () if _OTHER_NAMES.isdisjoint(present) else USUAL_NAMES.items():
         if values := [cells[name] for name in names if name in present]:
             # An empty response is a result, and must not be replaced by an `answer` that is the right one.
             usable = (value for value in values if ours != "context" or not _is_empty(value))

@@ -65,7 +65,7 @@ async def examiner_for(run: Run, not_done: list[str]) -> AsyncIterator[Examiner 
         not_done.append(f"No check or judge was tried, since the suite cannot be loaded: {error.problems[0]}")
         yield None
         return
-    plan = plan_of(replace(suite, targets=()))
+    plan = plan_of(suite, asked_as=run.plan)
     present = {check.name: check.fingerprint for check in plan.checks}
     unchanged = {check.name for check in run.plan.checks if present.get(check.name) == check.fingerprint}
     not_done += (
