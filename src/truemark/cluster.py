@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
+from contextlib import suppress
 from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
@@ -43,7 +44,9 @@ class Cluster(Executor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._closed.set()
-        self._client.close(timeout=WAIT_FOR_SCHEDULER)
+        # Closing can fail while Dask tries to reconnect, and must not hide why the work ended.
+        with suppress(Exception):
+            self._client.close(timeout=WAIT_FOR_SCHEDULER)
 
     @property
     def threads(self) -> dict[str, int]:
@@ -153,7 +156,7 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise InputError("--scheduler needs truemark's `cluster` extra; install it.") from None
     # Dask logs a traceback for each fault that is reported here in a sentence.
-    for logger in ("distributed", "distributed.client"):
+    for logger in ("distributed", "distributed.client", "tornado.application"):
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         # Dask would keep the last thousand messages for debugging, each with its chunk of rows.
