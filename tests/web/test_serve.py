@@ -13,6 +13,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from support.cli import truemark, wait_until
 from support.model_server import ModelServer, refusal
+from support.real_models import is_listening
 from support.web import ANSWER, INVENTED, command, service
 
 from truemark.gate import Gate
@@ -159,11 +160,8 @@ def test_with_record_verdicts_are_queued_and_a_failing_store_costs_no_verdict(st
 
 
 def refuses_connections(client):
-    try:
-        client.get("/health")
-    except ConnectionError:
-        return True
-    return False
+    """No request is sent: one that arrives as the listener closes could wait for the whole shutdown."""
+    return not is_listening(client.connection().port)
 
 
 def begun(client, length):
