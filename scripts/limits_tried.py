@@ -10,15 +10,17 @@ from typing import Any
 import openpyxl
 from support.model_server import ModelServer, Response
 
-from truemark import Gate, documents, run
+from truemark import Gate, run, tables
 from truemark.board import load_board
 from truemark.board import settings as board
 from truemark.checks import judge, patterns
 from truemark.gate import LlmJudge, analysis, context, rulings
+from truemark.inputs import documents, files, grids, json_rows
+from truemark.inputs.files import read_text
 from truemark.judge import answers
 from truemark.providers import endpoint, http
 from truemark.suite import cases, load_suite, settings
-from truemark.tables import delimited, encoding, header, json_rows, read_rows, read_text, reader, sheets
+from truemark.tables import read_rows
 from truemark.templates import limits as templates
 from truemark.text.amounts import conversation
 from truemark.web import hosting
@@ -151,28 +153,26 @@ def board_by(count: int) -> Any:
 
 
 LIMITS = [
-    Limit("A CSV cell", delimited.MAX_CELL_CHARS, lambda n: reads("a.csv", "id,input\n1," + "a" * n), True),
+    Limit("A CSV cell", grids.MAX_CELL_CHARS, lambda n: reads("a.csv", "id,input\n1," + "a" * n), True),
     Limit(
         "A line, or a JSON, YAML or text file",
-        encoding.MAX_TEXT_CHARS,
+        files.MAX_TEXT_CHARS,
         lambda n: read_text(saved("a.txt", "a" * n)),
         True,
     ),
-    Limit("A spreadsheet, unpacked", sheets.MAX_UNPACKED_BYTES, lambda n: reads_sheet(unpacked=n), True),
-    Limit("An xlsx sheet, from A1 to the farthest filled cell", sheets.MAX_CELLS, reads_sheet, True),
+    Limit("A spreadsheet, unpacked", grids.MAX_UNPACKED_BYTES, lambda n: reads_sheet(unpacked=n), True),
+    Limit("An xlsx sheet, from A1 to the farthest filled cell", grids.MAX_CELLS, reads_sheet, True),
     Limit(
         "Lines searched for a header",
-        header.ROWS_SEARCHED,
+        grids.ROWS_SEARCHED,
         lambda n: loads_cases("A title,\n" * (n - 1) + "input,reply\nHi,ok"),
     ),
-    Limit("Bad rows listed for one file", reader.MAX_PROBLEMS),
+    Limit("Bad rows listed for one file", tables.MAX_PROBLEMS),
     Limit(
         "Nesting in a JSON table", json_rows.MAX_DEPTH, lambda n: reads("a.jsonl", f'{{"a":{nested(n - 1)}}}')
     ),
-    Limit(
-        "Nesting in YAML", documents.parsing.MAX_DEPTH, lambda n: documents.load(saved("a.yaml", nested(n)))
-    ),
-    Limit("What YAML aliases add", documents.parsing.MAX_ALIASED_SIZE),
+    Limit("Nesting in YAML", documents.MAX_DEPTH, lambda n: documents.load(saved("a.yaml", nested(n)))),
+    Limit("What YAML aliases add", documents.MAX_ALIASED_SIZE),
     Limit("A case's id", cases.LONGEST_ID, lambda n: is_decided(cases=[{"id": "a" * n, "reply": "ok"}])),
     Limit("`repeats`", settings.MOST_REPEATS, lambda n: load_suite(suite(repeats=n))),
     Limit("A target's trials", cases.MOST_TRIALS, plans_trials),

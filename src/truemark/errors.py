@@ -1,4 +1,4 @@
-"""What truemark raises. A failed call is not an exception: see `records.Failure`."""
+"""The errors that users see, and the wording that messages share. A failed call is a `records.Failure`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 FINE, FELL_SHORT, BAD_INPUT, NOT_MEASURED = range(4)  # the exit codes
-MOST_PROBLEMS_SHOWN = 50
+MAX_PROBLEMS_SHOWN = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class InputError(TruemarkError, ValueError):
         self.problems = tuple(dict.fromkeys(Problem(p) if isinstance(p, str) else p for p in problems))
 
     def __str__(self) -> str:
-        lines = [str(problem) for problem in self.problems[:MOST_PROBLEMS_SHOWN]]
+        lines = [str(problem) for problem in self.problems[:MAX_PROBLEMS_SHOWN]]
         if hidden := len(self.problems) - len(lines):
             lines.append(f"... and {hidden} more problems")
         return "\n".join(lines)
@@ -48,3 +48,14 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
     close = get_close_matches(word.lower(), list(known), n=1)
     return f" Did you mean '{close[0]}'?" if close else ""
+
+
+def clip(text: str, limit: int) -> str:
+    """The text on one line, cut to `limit` characters and an ellipsis if it is longer."""
+    line = " ".join(text.split(maxsplit=limit))
+    return line if len(line) <= limit else f"{line[:limit].rstrip()}…"
+
+
+def quote(text: str, limit: int = 80) -> str:
+    """The clipped text in quotation marks."""
+    return f'"{clip(text, limit)}"'

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import truemark
-from truemark import usercode
 from truemark.checks.language import Language
 from truemark.checks.number import Number
 from truemark.checks.numbers_from import NumbersFrom
+from truemark.inputs import usercode
 from truemark.records import Case, Columns
 
 MATERIAL = Path(__file__).with_name("material")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import truemark
-from truemark import usercode
+from truemark.inputs import usercode
 
 SHOP = Path(truemark.__file__).parent / "examples" / "shop"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.asking import ask, ask_all, numbered, request
 
-from truemark import usercode
+from truemark.inputs import usercode
 from truemark.records import Message
 
 BOTS = """

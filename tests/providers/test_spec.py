@@ -5,7 +5,7 @@ import sys
 import pytest
 from pydantic import ValidationError
 
-from truemark import documents
+from truemark.inputs import documents
 from truemark.providers import TargetSpec, hosts, price
 from truemark.providers.chat import cap_field
 from truemark.providers.http import proxy_for

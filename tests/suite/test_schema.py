@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import truemark
-from truemark import documents
+from truemark.inputs import documents
 from truemark.suite.schema import suite_schema
 
 EXAMPLES = Path(truemark.__file__).parent / "examples"

@@ -13,10 +13,10 @@ from truemark.board.settings import Board
 from truemark.board.stored import public_name
 from truemark.board.weeks import month_of
 from truemark.errors import InputError, Problem
+from truemark.inputs.files import name_of
 from truemark.store import Store
 from truemark.store.boards import ImportedRun
 from truemark.suite import load_suite
-from truemark.tables import name_of
 
 UNNAMED_TARGET = "default"
 

@@ -26,8 +26,9 @@ from truemark.board.settings import TRANSLATION_COLUMNS
 from truemark.board.weeks import week_of
 from truemark.checks.translation import CHRF
 from truemark.errors import InputError, Problem, did_you_mean
+from truemark.inputs.files import name_of
 from truemark.records import ErrorKind, column_key
-from truemark.tables import Row, day_first, name_of, read_rows, to_bool, to_datetime, to_number
+from truemark.tables import Row, day_first, read_rows, to_bool, to_datetime, to_number
 from truemark.templates import as_text
 
 MOST_PROBLEMS = 1000

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
-from truemark import documents
 from truemark.board.published import ROW_FIELDS
 from truemark.board.scores import LANGUAGE_COLUMNS, MODES
 from truemark.errors import InputError, did_you_mean
+from truemark.inputs import documents
 from truemark.records import column_key
 from truemark.suite.conditions import plain
 from truemark.suite.settings import as_list

@@ -14,8 +14,9 @@ from truemark.gate import Analysis, Gate, GateSettings, Hearing, LlmJudge, Polic
 from truemark.gate.nli import DEFAULT_NLI_MODEL
 from truemark.gate.rulings import PROMPT_VERSION
 from truemark.gate.wording import DATA
+from truemark.inputs.files import read_text
 from truemark.records import Case, Grade
-from truemark.tables import USUAL_NAMES, is_table, read_rows, read_text
+from truemark.tables import USUAL_NAMES, is_table, read_rows
 from truemark.templates import as_text
 
 _FILE_NAME = re.compile(r"[\w./-]+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")

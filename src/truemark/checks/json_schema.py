@@ -12,7 +12,7 @@ from pydantic import field_validator
 from truemark.checks.base import Check, Means
 from truemark.checks.bounded_schema import check_schema, worst_misfit
 from truemark.checks.patterns import searching
-from truemark.documents import typed
+from truemark.inputs.documents import typed
 from truemark.records import Case, Grade
 
 LONGEST_REASON = 300

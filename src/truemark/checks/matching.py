@@ -8,15 +8,10 @@ from pydantic import BeforeValidator, field_validator
 
 from truemark.checks.base import Check, Means
 from truemark.checks.patterns import QUICK_SECONDS, compiled, searching
+from truemark.errors import quote
 from truemark.records import Case, Grade
 from truemark.templates import as_text
 from truemark.text.composing import composed
-
-LONGEST_QUOTE = 80
-
-
-def quoted(text: str) -> str:
-    return f'"{text}"' if len(text) <= LONGEST_QUOTE else f'"{text[:LONGEST_QUOTE]}…"'
 
 
 def _texts(value: Any) -> list[str]:
@@ -45,7 +40,7 @@ class Contains(_TextCheck):
         reply = self.plain(reply)
         missing = [text for text in self.value if self.plain(text) not in reply]
         verb = "does not contain" if missing else "contains"
-        return Grade(not missing, f"The reply {verb} {', '.join(map(quoted, missing or self.value))}.")
+        return Grade(not missing, f"The reply {verb} {', '.join(map(quote, missing or self.value))}.")
 
 
 class NotContains(_TextCheck):
@@ -55,7 +50,7 @@ class NotContains(_TextCheck):
         reply = self.plain(reply)
         found = [text for text in self.value if self.plain(text) in reply]
         verb = "contains" if found else "does not contain"
-        return Grade(not found, f"The reply {verb} {', '.join(map(quoted, found or self.value))}.")
+        return Grade(not found, f"The reply {verb} {', '.join(map(quote, found or self.value))}.")
 
 
 class Equals(_TextCheck):
@@ -63,9 +58,9 @@ class Equals(_TextCheck):
 
     def grade(self, case: Case, reply: str, means: Means) -> Grade:
         if self.plain(reply) in map(self.plain, self.value):
-            return Grade(True, f"The reply is {quoted(reply.strip())}.")
+            return Grade(True, f"The reply is {quote(reply.strip())}.")
         return Grade(
-            False, f"The reply is {quoted(reply.strip())}, not {' or '.join(map(quoted, self.value))}."
+            False, f"The reply is {quote(reply.strip())}, not {' or '.join(map(quote, self.value))}."
         )
 
 
@@ -89,5 +84,5 @@ class Regex(Check):
     def _grade(self, reply: str, seconds: float) -> Grade:
         match = compiled(self.value).search(reply, timeout=seconds, concurrent=seconds > QUICK_SECONDS)
         if match is None:
-            return Grade(False, f"The pattern {quoted(self.value)} is not found.")
-        return Grade(True, f"The pattern matches {quoted(match.group())}.")
+            return Grade(False, f"The pattern {quote(self.value)} is not found.")
+        return Grade(True, f"The pattern matches {quote(match.group())}.")

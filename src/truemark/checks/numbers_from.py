@@ -9,8 +9,9 @@ from typing import ClassVar, Self
 from pydantic import PrivateAttr, model_validator
 
 from truemark.checks.base import Check, Means
+from truemark.inputs.files import read_text
 from truemark.records import Case, Grade, column_key
-from truemark.tables import is_table, read_rows, read_text
+from truemark.tables import is_table, read_rows
 from truemark.templates import as_text
 from truemark.text.amounts import Source, TooLong, source_from_prose, source_from_rows, verify_amounts
 from truemark.text.composing import composed

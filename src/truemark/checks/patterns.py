@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from truemark import usercode
+from truemark.inputs import usercode
 from truemark.records import Grade
 from truemark.text.composing import composed
 

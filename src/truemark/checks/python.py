@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
-from truemark import usercode
 from truemark.checks.base import Check, Means, suite_folder
+from truemark.inputs import usercode
 from truemark.providers import Redactor
 from truemark.records import Case, Failure, Grade, column_key
 

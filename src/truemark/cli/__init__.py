@@ -77,7 +77,7 @@ class _Commands(click.Group):
 
 def _ensure_exit(code: int) -> None:
     """A user's function can be stuck in a thread pool of its own, which Python would wait for on exit."""
-    from truemark.usercode import left_running
+    from truemark.inputs.usercode import left_running
 
     if left_running.is_set():
         timer = threading.Timer(SECONDS_TO_EXIT, os._exit, [code])

@@ -11,6 +11,6 @@ def load_env(location: Path) -> None:
 
         from dotenv import load_dotenv
 
-        from truemark.tables import read_text
+        from truemark.inputs.files import read_text
 
         load_dotenv(stream=StringIO(read_text(path)))

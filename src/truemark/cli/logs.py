@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import click
 
 from truemark.cli.output import print_json
-from truemark.errors import MOST_PROBLEMS_SHOWN, InputError, Problem
+from truemark.errors import MAX_PROBLEMS_SHOWN, InputError, Problem
 from truemark.gate import GateSettings
 from truemark.gate.log_summary import LogSummary
 from truemark.gate.logs import BadRow, log_chunks, score_chunk
@@ -26,7 +26,7 @@ class Complaints:
         self.count = 0
 
     def add(self, *problems: Problem) -> None:
-        for problem in problems[: max(MOST_PROBLEMS_SHOWN - self.count, 0)]:
+        for problem in problems[: max(MAX_PROBLEMS_SHOWN - self.count, 0)]:
             notify(str(problem))
         self.count += len(problems)
 

@@ -7,8 +7,7 @@ from truemark.gate.calibration import Labelled
 from truemark.gate.logs import hear_rows
 from truemark.gate.settings import GateSettings
 from truemark.records import Columns, column_key
-from truemark.tables import Chunk, Row, is_blank, to_bool
-from truemark.tables.cells import shown
+from truemark.tables import Chunk, Row, is_blank, shown, to_bool
 
 _FAULTY = (
     *("hallucinated", "hallucination", "unsupported", "not_supported", "ungrounded", "not_grounded"),

@@ -10,6 +10,7 @@ from truemark.gate.gate import Gate
 from truemark.gate.second_opinion import Hearing
 from truemark.gate.settings import GateSettings
 from truemark.gate.verdict import Verdict
+from truemark.inputs.files import name_of
 from truemark.records import Columns
 from truemark.tables import (
     USUAL_COLUMNS,
@@ -17,7 +18,6 @@ from truemark.tables import (
     Chunk,
     Row,
     is_blank,
-    name_of,
     read_chunks,
     to_list,
     with_usual_names,

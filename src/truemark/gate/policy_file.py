@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from truemark import documents
 from truemark.errors import InputError
 from truemark.gate.verdict import Decision, FailureType, NextAction
+from truemark.inputs import documents
 
 
 class _RuleEntry(BaseModel):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from truemark import usercode
+from truemark.inputs import usercode
 from truemark.providers.spec import TargetSpec
 from truemark.records import Failure, Reply, Request
 from truemark.templates import as_text

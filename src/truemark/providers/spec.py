@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from truemark import usercode
-from truemark.documents import Data
 from truemark.errors import did_you_mean
+from truemark.inputs import usercode
+from truemark.inputs.documents import Data
 from truemark.providers import hosts
 from truemark.providers.body import BodyTemplate
 from truemark.providers.secrets import HIDDEN, SECRET_NAME, public_url, secrets_in

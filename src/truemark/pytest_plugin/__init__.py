@@ -46,7 +46,7 @@ def _listed_suites(config: "pytest.Config") -> list[Path]:
 
 def _looks_like_a_suite(path: Path) -> bool:
     """Other plug-ins collect YAML files too."""
-    from truemark.tables import read_text
+    from truemark.inputs.files import read_text
 
     text = read_text(path)
     return "targets" in text and "cases" in text

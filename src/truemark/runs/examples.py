@@ -1,7 +1,6 @@
 """Trying each check on its own examples, before any target is called."""
 
-from truemark.checks.matching import quoted
-from truemark.errors import InputError, NotMeasured, Problem
+from truemark.errors import InputError, NotMeasured, Problem, quote
 from truemark.runs.bench import Bench
 from truemark.runs.workers import for_each
 from truemark.suite import Example, Rule
@@ -18,9 +17,7 @@ async def verify_examples(bench: Bench) -> None:
         grade = await bench.apply(rule, example.case, example.reply)
         if grade.passed == example.passes:
             return
-        wanted = (
-            f"The check '{rule.name}' must {'pass' if example.passes else 'fail'} {quoted(example.reply)}"
-        )
+        wanted = f"The check '{rule.name}' must {'pass' if example.passes else 'fail'} {quote(example.reply)}"
         did = {True: "passed it", False: "failed it", None: "could not decide"}[grade.passed]
         problem = Problem(f"{wanted}, but {did}: {grade.reason}", suite.path, example.line)
         judged = bench.asks_judges(rule, example.case)

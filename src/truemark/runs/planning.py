@@ -8,11 +8,12 @@ from typing import Any
 
 from truemark.checks import Check
 from truemark.errors import InputError
+from truemark.inputs.files import read_text
 from truemark.providers import TargetSpec
 from truemark.records import Case
 from truemark.store import Plan, PlannedCase, PlannedCheck, PlannedTarget, Run, Store
 from truemark.suite import Rule, Suite, cases_fingerprint, fingerprint, slices_of
-from truemark.tables import USUAL_NAMES, is_blank, is_table, read_rows, read_text
+from truemark.tables import USUAL_NAMES, is_blank, is_table, read_rows
 from truemark.templates import Template
 
 

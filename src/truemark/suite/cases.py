@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from truemark.documents import typed
 from truemark.errors import Problem
+from truemark.inputs.documents import typed
 from truemark.records import Case, Columns, Message, column_key
 from truemark.suite.conditions import plain
 from truemark.suite.fingerprints import fingerprint

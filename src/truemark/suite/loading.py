@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from truemark import documents
 from truemark.errors import InputError, Problem
+from truemark.inputs import documents
 from truemark.providers import TargetSpec
 from truemark.records import column_key
 from truemark.suite.cases import Listing, read_cases

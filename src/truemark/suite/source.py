@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from truemark.documents import Document
 from truemark.errors import InputError, Problem
-from truemark.tables import read_text
+from truemark.inputs.documents import Document
+from truemark.inputs.files import read_text
 
 Key = str | int
 

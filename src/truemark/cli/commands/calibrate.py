@@ -82,8 +82,8 @@ def calibrate(
 def _labelled(settings: "GateSettings", file: str) -> list["Labelled"]:
     from truemark.cli.logs import Complaints, chunks_of, map_chunks, notify
     from truemark.gate.labels import LABEL_COLUMNS, measure_chunk
+    from truemark.inputs.files import name_of
     from truemark.report.screen import counted
-    from truemark.tables import name_of
 
     answers, unlabelled, complaints = [], 0, Complaints()
     chunks = chunks_of([file], complaints, LABEL_COLUMNS)

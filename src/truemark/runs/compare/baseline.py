@@ -9,8 +9,8 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from truemark.errors import InputError, NotMeasured, Problem
+from truemark.inputs.files import read_text
 from truemark.runs.compare.snapshot import CaseResults, Snapshot
-from truemark.tables import read_text
 
 FORMAT = "truemark baseline"
 VERSION = 1

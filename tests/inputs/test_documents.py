@@ -10,9 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from truemark.documents import Data, load, typed
-from truemark.documents.parsing import parse
 from truemark.errors import InputError
+from truemark.inputs.documents import Data, load, parse, typed
 
 
 class Target(BaseModel):

@@ -16,7 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truemark.errors import InputError, Problem
-from truemark.tables import read_chunks, read_rows, read_text, to_number
+from truemark.inputs.files import read_text
+from truemark.tables import read_chunks, read_rows, to_number
 
 EXPECT = ("input", "expected")
 HEADER = ["id", "input", "expected"]

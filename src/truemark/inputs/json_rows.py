@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON that holds a list of rows or a set of columns."""
+"""Tables with typed values: JSON Lines, JSON and Parquet."""
 
 import json
 import re
@@ -6,15 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import orjson
 
 from truemark.errors import InputError, Problem
+from truemark.inputs.files import MAX_TEXT_CHARS, Numeral, Source
 from truemark.records import Columns, column_key
-from truemark.tables.cells import Numeral
-from truemark.tables.encoding import MAX_TEXT_CHARS
-from truemark.tables.source import Source
 
 MAX_DEPTH = 100
 STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -155,3 +153,24 @@ def _column_rows(columns: dict[str, list[Any]]) -> list[tuple[int, str]]:
         raise ValueError(f"The columns differ in length: {lengths}. Give each a value for every row.")
     rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
     return [(position, orjson.dumps(row).decode()) for position, row in enumerate(rows, 1)]
+
+
+BATCH_ROWS = 1024
+
+
+def parquet_source(file: BinaryIO, path: Path | str) -> Source:
+    return Source(parse_row, enumerate(_rows_as_json(file, path), 1))
+
+
+def _rows_as_json(file: BinaryIO, path: Path | str) -> Iterator[str]:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        message = "Reading Parquet needs pyarrow. Install truemark with its 'cluster' extra."
+        raise InputError(Problem(message, path)) from None
+    try:
+        for batch in parquet.ParquetFile(file).iter_batches(BATCH_ROWS):
+            for row in batch.to_pylist():
+                yield orjson.dumps(row, default=str).decode()
+    except ArrowException as error:
+        raise InputError(Problem(f"This is not a readable Parquet file ({error}).", path)) from None

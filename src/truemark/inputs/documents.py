@@ -1,12 +1,53 @@
-"""YAML events to plain data, with the line of every key and item."""
+"""YAML files (suites, policies, boards), read as typed and validated with line numbers."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Annotated, Any, NamedTuple, NoReturn, TypeVar, get_args
 
-from truemark.documents.scalars import unquoted
-from truemark.errors import InputError, Problem
+from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic_core import ErrorDetails
+
+from truemark.errors import InputError, Problem, clip, did_you_mean
+from truemark.inputs.files import read_text
+
+NULLS = frozenset({"", "~", "null"})
+BOOLEANS = {"true": True, "false": False}
+# No leading zeros, since 007 is a code, and no more digits than JSON libraries hold.
+INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,17})")
+DECIMAL = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
+
+
+class Unquoted(str):
+    """Text that was typed without quotes and could be a number or a boolean."""
+
+    __slots__ = ()
+
+
+def unquoted(text: str) -> str | None:
+    """The value of a scalar that was typed without quotes."""
+    if text in NULLS:
+        return None
+    return Unquoted(text) if text.lower() in BOOLEANS or DECIMAL.fullmatch(text) else text
+
+
+def typed(value: Any) -> Any:
+    """The value with its unquoted numbers and booleans restored, at any depth."""
+    if isinstance(value, dict):
+        return {key: typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    if not isinstance(value, Unquoted):
+        return value
+    if value.lower() in BOOLEANS:
+        return BOOLEANS[value.lower()]
+    return int(value) if INTEGER.fullmatch(value) else float(value)
+
+
+Data = Annotated[Any, BeforeValidator(typed)]
+"""A free-form field, such as a JSON schema or extra request parameters."""
+
 
 MAX_DEPTH = 64
 MAX_ALIASED_SIZE = 50_000_000  # Characters that aliases may add to a document.
@@ -202,3 +243,170 @@ def _copy(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _copy(item) for key, item in value.items()}
     return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+Model = TypeVar("Model", bound=BaseModel)
+_AT_KEYS: Any = object()
+
+
+class Document:
+    """`data` is plain dicts and lists, in which every scalar is the text that was typed, or None."""
+
+    def __init__(self, path: Path, root: Node) -> None:
+        self.path = path
+        self.data: Any = root.value
+        self._root = root
+
+    def line(self, *keys: str | int) -> int:
+        """The line of the value at these keys and indexes, or of the nearest one above it that exists."""
+        return self._trail(keys)[-1].line
+
+    def problem(self, message: str, *keys: str | int) -> Problem:
+        return Problem(message, self.path, self.line(*keys))
+
+    def validate(
+        self,
+        model: type[Model],
+        *keys: str | int,
+        data: Any = _AT_KEYS,
+        context: Mapping[str, Any] | None = None,
+    ) -> Model:
+        """The data at `keys`, or `data` standing for it, as a model. One `InputError` lists all faults."""
+        if data is _AT_KEYS:
+            trail = self._trail(keys)
+            found = trail[-1].value if len(trail) > len(keys) else None
+            data = {} if found is None else found
+        try:
+            return model.model_validate(data, context=context)
+        except ValidationError as error:
+            problems = [self.problem(message, *place) for place, message in explain(error, model, data, keys)]
+            raise InputError(*sorted(problems, key=lambda problem: problem.line or 0)) from None
+
+    def _trail(self, keys: tuple[str | int, ...]) -> list[Node]:
+        trail = [self._root]
+        for key in keys:
+            if (child := (trail[-1].children or {}).get(key)) is None:
+                break
+            trail.append(child)
+        return trail
+
+
+def load(path: Path | str) -> Document:
+    """Read a YAML file. Raises `InputError`."""
+    return Document(Path(path), parse(read_text(path), Path(path)))
+
+
+Keys = tuple[str | int, ...]
+
+# What was wanted, by the first word of the error's type or by all of it.
+WANTED = {
+    "string": "text",
+    "path": "a path",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a number",
+    "bool": "true or false",
+    "list": "a list",
+    "tuple": "a list",
+    "set": "a list",
+    "frozen_set_type": "a list",
+    "dict": "keys with values",
+    "mapping": "keys with values",
+    "model": "keys with values",
+    "dataclass": "keys with values",
+    "greater_than": "more than {gt:g}",
+    "greater_than_equal": "at least {ge:g}",
+    "less_than": "less than {lt:g}",
+    "less_than_equal": "at most {le:g}",
+    "literal_error": "{expected}",
+    "enum": "{expected}",
+    "too_short": "a list of at least {min_length}",
+    "too_long": "a list of at most {max_length}",
+    "string_too_short": "text of length {min_length} or more",
+    "string_too_long": "text of length {max_length} or less",
+    "string_pattern_mismatch": "text that matches {pattern}",
+}
+WRONG_SHAPE = ("_type", "_parsing", "literal_error")
+
+
+def explain(
+    error: ValidationError, model: type[BaseModel], data: Any, at: Keys
+) -> Iterator[tuple[Keys, str]]:
+    """Each fault's keys in the document and its message. `at` is where `data` stands."""
+    faults = [(_keys_in(data, fault), fault) for fault in error.errors(include_url=False)]
+    # A union reports every form that it tried. The form that got furthest is the one that was meant.
+    entered = {keys[:end] for keys, _ in faults for end in range(len(keys))}
+    entered |= {keys for keys, fault in faults if not fault["type"].endswith(WRONG_SHAPE)}
+    wanted: dict[Keys, tuple[Any, list[str]]] = {}
+    for keys, fault in faults:
+        if fault["type"].endswith(WRONG_SHAPE) and keys in entered:
+            continue
+        if want := _wanted(fault):
+            wanted.setdefault(keys, (fault["input"], []))[1].append(want)
+        else:
+            yield at + keys, _message(fault, at + keys, _known_keys(model, keys[:-1]))
+    for keys, (given, wants) in wanted.items():
+        either = " or ".join(dict.fromkeys(wants))
+        hint = did_you_mean(given, either.split("'")[1::2]) if isinstance(given, str) else ""
+        yield at + keys, f"{_subject(at + keys)} should be {either}, but is {_shown(given)}.{hint}"
+
+
+def _keys_in(data: Any, fault: ErrorDetails) -> Keys:
+    """The fault's location without the labels that pydantic adds for unions and validators."""
+    keys: list[str | int] = []
+    for position, part in enumerate(fault["loc"], 1):
+        in_list = isinstance(data, list) and isinstance(part, int) and part < len(data)
+        if in_list or (isinstance(data, dict) and part in data):
+            keys.append(part)
+            data = data[part]
+        elif fault["type"] == "missing" and position == len(fault["loc"]):
+            keys.append(part)
+    return tuple(keys)
+
+
+def _wanted(fault: ErrorDetails) -> str | None:
+    want = WANTED.get(fault["type"]) or WANTED.get(fault["type"].split("_")[0])
+    return want and want.format_map(fault.get("ctx", {}))
+
+
+def _message(fault: ErrorDetails, keys: Keys, known: Sequence[str]) -> str:
+    if fault["type"] == "missing":
+        return f"{_subject(keys)} is missing. Add it."
+    if fault["type"] == "extra_forbidden":
+        name = str(fault["loc"][-1])
+        listed = f" The keys here are: {', '.join(known)}." if known else " Remove it."
+        return f"Unknown key '{name}'.{did_you_mean(name, known) or listed}"
+    message = str(fault.get("ctx", {}).get("error", fault["msg"]))
+    return f"{_subject(keys)}: {message}" if keys and isinstance(keys[-1], str) else message
+
+
+def _subject(keys: Keys) -> str:
+    if not keys:
+        return "The file"
+    if isinstance(keys[-1], str):
+        return f"'{keys[-1]}'"
+    return f"Item {keys[-1] + 1} of {_subject(keys[:-1]).lower()}"
+
+
+def _shown(value: Any) -> str:
+    if value in (None, "", [], {}):
+        return "empty"
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "keys with values"
+    return repr(clip(value, 60) if isinstance(value, str) else value)
+
+
+def _known_keys(model: type[BaseModel], keys: Keys) -> list[str]:
+    """The keys allowed at this place, found by following the fields' annotations."""
+    models = [model]
+    for key in keys:
+        fields = [f for m in models for name, f in m.model_fields.items() if key in (name, f.alias)]
+        if fields:  # Otherwise it is an index, or a key of a free mapping.
+            models = [inner for field in fields for inner in _models_in(field.annotation)]
+    return list(dict.fromkeys(f.alias or name for m in models for name, f in m.model_fields.items()))
+
+
+def _models_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for argument in get_args(annotation) for model in _models_in(argument)]

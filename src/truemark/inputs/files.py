@@ -1,16 +1,17 @@
-"""Opening a user's file as text: a path, a gzip of one, or `-` for standard input."""
+"""Opening a user's file: a path, a gzip of one, or `-` for standard input."""
 
 import gzip
 import io
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from truemark.errors import InputError, Problem, did_you_mean
+from truemark.records import Columns
 
 STDIN = "-"
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -72,3 +73,20 @@ def reading(path: Path | str) -> Iterator[None]:
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(Problem(f"The file cannot be read: {cause}.", name_of(path))) from None
+
+
+Parse = Callable[[Any], Columns | None]
+"""Gives a raw row's cells, or None if it is empty, or raises `ValueError`. It can be pickled."""
+
+
+class Source(NamedTuple):
+    """Each raw row comes with its line. A row that could not even be split off is a `ValueError`."""
+
+    parse: Parse
+    raw_rows: Iterable[tuple[int, Any]]
+
+
+class Numeral(str):
+    """The text of what the file itself held as a number, so that its dot is a decimal point."""
+
+    __slots__ = ()

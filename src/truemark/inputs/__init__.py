@@ -1,0 +1,1 @@
+"""Reading what users write: text files, table formats, YAML and Python functions."""

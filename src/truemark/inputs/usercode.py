@@ -1,0 +1,373 @@
+"""A user's `file.py:function`: loading it, calling it, and noticing when it is edited."""
+
+import ast
+import asyncio
+import hashlib
+import inspect
+import re
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from queue import SimpleQueue
+from types import ModuleType
+from typing import Any, TypeVar
+
+from truemark.errors import did_you_mean
+from truemark.records import Case, Columns, Failure
+
+Function = Callable[..., Any]
+
+_loading = threading.RLock()
+_folders: set[Path] = set()
+_neighbour_sources: dict[Path, bytes] = {}
+
+
+def load(reference: str, folder: Path, *parameters: str) -> Function:
+    """The function, which must accept these parameters by position. Raises `ValueError` with the cause."""
+    path, name = locate(reference, folder)
+    module = _module(path)
+    function: Function | None = getattr(module, name, None)
+    if not callable(function):
+        known = [key for key, value in vars(module).items() if callable(value)]
+        raise ValueError(f"{path.name} has no function '{name}'.{did_you_mean(name, known)}")
+    try:
+        inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise ValueError(f"{reference} must be callable as {name}({', '.join(parameters)}).") from None
+    return function
+
+
+def _module(path: Path) -> ModuleType:
+    try:
+        source = path.read_bytes()
+        neighbours = {neighbour: neighbour.read_bytes() for neighbour in neighbours_of(path)}
+    except OSError as error:
+        raise ValueError(f"{path.name} cannot be read: {error.strerror}.") from None
+    digest = hashlib.sha256(b"".join([bytes(path), source, *neighbours.values()]))
+    name = f"{path.stem}_{digest.hexdigest()[:12]}"
+    with _loading:
+        if name in sys.modules:
+            return sys.modules[name]
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        _forget_if_edited(neighbours)
+        _admit_neighbours(path.parent)
+        sys.path.insert(0, str(path.parent))
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except (Exception, SystemExit) as error:
+            del sys.modules[name]
+            raise ValueError(f"{path.name} failed to load: {describe(error)}") from None
+        finally:
+            sys.path.remove(str(path.parent))
+        return module
+
+
+def _forget_if_edited(neighbours: dict[Path, bytes]) -> None:
+    """In a notebook, the next run must use an edited helper, also by way of the helpers that import it."""
+    if any(_neighbour_sources.get(file, source) != source for file, source in neighbours.items()):
+        files = set(map(str, neighbours))
+        for name, module in list(sys.modules.items()):
+            if getattr(module, "__file__", None) in files:
+                del sys.modules[name]
+    _neighbour_sources.update(neighbours)
+
+
+def _admit_neighbours(folder: Path) -> None:
+    """Let files import their neighbours, even if another suite's folder had neighbours of the same name."""
+    others = _folders - {folder}
+    neighbours = {entry.stem for entry in folder.iterdir()} if others else set()
+    for name, module in list(sys.modules.items()):
+        top = name.partition(".")[0]
+        if top in neighbours and (file := getattr(module, "__file__", None)):
+            homes = {other / entry for other in others for entry in (top, f"{top}.py")}
+            if homes & {Path(file), *Path(file).parents}:
+                del sys.modules[name]
+    if folder not in _folders:
+        _folders.add(folder)
+        # Last, for imports made inside functions: a user's email.py must not hide the standard library's.
+        sys.path.append(str(folder))
+
+
+def describe(error: BaseException) -> str:
+    """The exception, and the last line of the user's code that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).parent in _folders]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}".removesuffix(": ") + place
+
+
+Result = TypeVar("Result")
+
+# Set once we have stopped waiting for some function, which may still be at work.
+left_running = threading.Event()
+
+
+def columns_of(case: Case) -> Columns:
+    """A copy of the case's columns that the user's function is free to change."""
+    columns = Columns({key: deepcopy(value) for key, value in case.columns.items()})
+    if case.messages:
+        columns["messages"] = [{"role": turn.role, "content": turn.content} for turn in case.messages]
+    if case.audio:
+        columns["audio"] = str(case.audio)
+    return columns
+
+
+async def call(function: Function, *arguments: Any, timeout: float) -> Any:
+    """What the function returns, or a `crash` or `timeout` Failure. It may be sync or async."""
+    try:
+        async with asyncio.timeout(timeout) as deadline:
+            value = await in_thread(_guarded, function, *arguments)
+        if inspect.isawaitable(value):
+            left = (deadline.when() or 0) - asyncio.get_running_loop().time()
+            value = await _await(value, left, again=partial(function, *arguments))
+    except TimeoutError:
+        left_running.set()
+        return Failure("timeout", f"The function did not return within {timeout:g} s.")
+    except asyncio.CancelledError:
+        left_running.set()
+        raise
+    return value
+
+
+def in_thread(function: Callable[..., Result], *arguments: Any) -> "asyncio.Future[Result]":
+    """Start at once, however many others are at work, on a thread that cannot keep the process alive."""
+    return asyncio.wrap_future(_threads.submit(function, *arguments))
+
+
+def _guarded(function: Function, *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except BaseException as error:
+        return Failure("crash", describe(error))
+
+
+async def _await(awaitable: Awaitable[Any], timeout: float, again: Callable[[], Awaitable[Any]]) -> Any:
+    """Await on the loop that user code shares, since a module's async client works on one loop only.
+
+    A coroutine that blocks holds up the others there. Those get a second go, each on a loop of its own.
+    """
+    shared = _UserLoop.shared()
+    job = _Job(awaitable)
+    try:
+        return await asyncio.wait_for(shared.run(job), timeout)
+    except TimeoutError:
+        blocker = await shared.blocker()
+        began_in_time = job.waited is not None and job.waited < timeout / 10
+        if began_in_time and blocker in (None, job.task):
+            raise
+    return await asyncio.wait_for(in_thread(_run_alone, again), timeout)
+
+
+def _run_alone(start: Callable[[], Awaitable[Any]]) -> Any:
+    with closing(_new_loop()) as loop:
+        return loop.run_until_complete(_Job(start()).run())
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    """A loop on which a stuck `asyncio.to_thread` cannot keep the process from exiting."""
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(_threads)
+    return loop
+
+
+class _Job:
+    """A user's coroutine, and how long it had to wait before it began."""
+
+    def __init__(self, awaitable: Awaitable[Any]) -> None:
+        self._awaitable = awaitable
+        self._created = time.monotonic()
+        self.waited: float | None = None
+        self.task: asyncio.Task[Any] | None = None
+
+    async def run(self) -> Any:
+        self.waited, self.task = time.monotonic() - self._created, asyncio.current_task()
+        try:
+            return await self._awaitable
+        except BaseException as error:
+            return Failure("crash", describe(error))
+
+
+class _UserLoop:
+    """An event loop in a daemon thread, replaced when a coroutine blocks it."""
+
+    _current: "_UserLoop | None" = None
+    _PING_SECONDS = 0.1
+
+    def __init__(self) -> None:
+        self._loop = _new_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+
+    @classmethod
+    def shared(cls) -> "_UserLoop":
+        cls._current = cls._current or cls()
+        return cls._current
+
+    def run(self, job: _Job) -> "asyncio.Future[Any]":
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(job.run(), self._loop))
+
+    async def blocker(self) -> "asyncio.Task[Any] | None":
+        """The task that keeps this loop from turning, if one does."""
+        suspect = asyncio.current_task(self._loop)
+        if suspect is None:
+            return None
+        await asyncio.sleep(self._PING_SECONDS)
+        if asyncio.current_task(self._loop) is suspect and _UserLoop._current is self:
+            _UserLoop._current = None
+        return suspect
+
+
+class _DaemonThreads(ThreadPoolExecutor):
+    """Reused threads that, unlike the standard pool's, cannot keep the process from exiting."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
+    def submit(self, function: Function, /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._jobs.put((future, partial(function, *arguments, **keywords)))
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._work, daemon=True).start()
+        return future
+
+    def _work(self) -> None:
+        while True:
+            future, job = self._jobs.get()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:
+                    future.set_exception(error)
+            self._idle.release()
+
+
+_threads = _DaemonThreads()
+
+
+@dataclass(frozen=True)
+class Code:
+    """`digest` changes when the code does. `strings` are those written in it, such as a column's name."""
+
+    digest: str
+    strings: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
+class _Statement:
+    """A top-level statement. `defines` is empty if it may do more than give a value to names."""
+
+    text: str
+    defines: frozenset[str]
+    words: frozenset[str]
+    strings: frozenset[str]
+    imports: tuple[str, ...]
+
+
+def locate(reference: str, folder: Path) -> tuple[Path, str]:
+    """The file and the function's name that `file.py:function` stands for."""
+    file, _, name = (part.strip() for part in reference.rpartition(":"))
+    if not file.endswith(".py") or not name.isidentifier():
+        raise ValueError(f"'{reference}' does not name a function. Write it as file.py:function.")
+    path = (folder / file).resolve()
+    if not path.is_file():
+        raise ValueError(f"There is no file {file}. Its path starts from the suite's folder.")
+    return path, name
+
+
+def code_of(reference: str, folder: Path) -> Code:
+    """The parts of its file that the function can reach, and the whole of each neighbour that they import."""
+    path, name = locate(reference, folder)
+    statements = _reached(name, _statements(path.read_bytes()))
+    for neighbour in _imported_by(statements, path):
+        statements += _statements(neighbour.read_bytes())
+    digest = hashlib.sha256("\n".join(statement.text for statement in statements).encode()).hexdigest()
+    return Code(digest, frozenset().union(*(statement.strings for statement in statements)))
+
+
+def neighbours_of(path: Path) -> list[Path]:
+    """The files in this one's folder, or in packages there, that it imports at any remove."""
+    return _imported_by(_statements(path.read_bytes()), path)
+
+
+def _reached(name: str, statements: tuple[_Statement, ...]) -> list[_Statement]:
+    """A target and a check may share a file, and an edit to one is not an edit to the other."""
+    imports = [s for s in statements if s.text.startswith(("import ", "from "))]
+    used = {word for s in statements if s not in imports for word in s.words}
+    reached = {s for s in statements if not s.defines or name in s.defines}
+    reached |= {s for s in imports if not s.defines & used}  # These are there for their effects.
+    while True:
+        words = {word for statement in reached for word in statement.words}
+        more = {s for s in statements if s.defines & words or "globals" in words} - reached
+        if not more:
+            return [statement for statement in statements if statement in reached]
+        reached |= more
+
+
+def _imported_by(statements: Iterable[_Statement], path: Path) -> list[Path]:
+    found = {path}
+    waiting = [(path, statements)]
+    while waiting:
+        importer, statements = waiting.pop()
+        names = (name for statement in statements for name in statement.imports)
+        files = {file for name in names for file in _files_of(name, importer, path.parent)} - found
+        found |= files
+        waiting += [(file, _statements(file.read_bytes())) for file in files]
+    return sorted(found - {path})
+
+
+def _files_of(name: str, importer: Path, folder: Path) -> Iterator[Path]:
+    """The files that importing a dotted name runs, as far as they are in this folder."""
+    place = importer if name.startswith(".") else folder
+    for _ in range(len(name) - len(name.lstrip("."))):
+        place = place.parent
+    for part in name.lstrip(".").split("."):
+        yield from filter(Path.is_file, (place / f"{part}.py", place / part / "__init__.py"))
+        place /= part
+
+
+@lru_cache(maxsize=256)
+def _statements(source: bytes) -> tuple[_Statement, ...]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # Loading it says what is wrong.
+        return ()
+    lines = source.removeprefix(b"\xef\xbb\xbf").splitlines()
+    return tuple(_statement(node, lines) for node in tree.body)
+
+
+def _statement(node: ast.stmt, lines: list[bytes]) -> _Statement:
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    text = b"\n".join(lines[first - 1 : node.end_lineno]).decode(errors="backslashreplace")
+    strings, imports = set(), []
+    for part in ast.walk(node):
+        match part:
+            case ast.Constant(value=str(string)):
+                strings.add(string)
+            case ast.Import():
+                imports += [alias.name for alias in part.names]
+            case ast.ImportFrom():
+                module = "." * part.level + (f"{part.module}." if part.module else "")
+                imports += [module + alias.name for alias in part.names]
+    words = frozenset(re.findall(r"\w+", text))
+    return _Statement(text, frozenset(_defined_by(node)), words, frozenset(strings), tuple(imports))
+
+
+def _defined_by(node: ast.stmt) -> list[str]:
+    match node:
+        case ast.FunctionDef(decorator_list=[]) | ast.AsyncFunctionDef(decorator_list=[]):
+            return [node.name]
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return [name]
+        case ast.Import() | ast.ImportFrom() if node.names[0].name != "*":
+            return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+    return []

@@ -1,0 +1,376 @@
+"""Users' tables: the rows of any format, the values in their cells, and writing CSV."""
+
+import ast
+import csv
+import json
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import orjson
+
+from truemark.errors import InputError, Problem, clip
+from truemark.inputs.files import (
+    MAX_TEXT_CHARS,
+    NOT_TEXT,
+    Numeral,
+    Parse,
+    Source,
+    name_of,
+    open_text,
+    reading,
+)
+from truemark.inputs.grids import delimited_source, sheet_source
+from truemark.inputs.json_rows import json_source, parquet_source
+from truemark.records import Columns, column_key
+
+SHEETS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
+DELIMITED = frozenset({".csv", ".tsv"})
+JSON_LINES = frozenset({".jsonl", ".ndjson"})
+MAX_PROBLEMS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`line` is where the row starts; in a file that has no lines, its position."""
+
+    line: int
+    cells: Columns
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """Rows that are not parsed yet, to be sent to the process that will use them."""
+
+    file: Path | str
+    parse: Parse
+    raw_rows: list[tuple[int, Any]]
+
+    def rows(self) -> Iterator[Row | Problem]:
+        """In the file's order, with a `Problem` in the place of each bad row."""
+        return _parsed(self.file, self.parse, self.raw_rows)
+
+
+def read_rows(
+    path: Path | str, *, expect: Collection[str] = (), on_problem: Callable[[Problem], object] | None = None
+) -> Iterator[Row]:
+    """The file's rows. `expect` names columns that help to find the header and the separator.
+
+    Bad rows are raised together, as an `InputError` after the last good row, unless `on_problem` takes them.
+    """
+    problems: list[Problem] = []
+    report = on_problem or problems.append
+    try:
+        with _opened(path, expect) as source:
+            for row in _parsed(name_of(path), *source):
+                if isinstance(row, Row):
+                    yield row
+                else:
+                    report(row)
+                if len(problems) == MAX_PROBLEMS:
+                    break
+    except InputError as error:
+        problems += error.problems
+    if problems:
+        raise InputError(*problems)
+
+
+def read_chunks(path: Path | str, *, expect: Collection[str] = (), rows: int = 1000) -> Iterator[Chunk]:
+    """The file in chunks of at most this many rows."""
+    with _opened(path, expect) as source:
+        remaining = iter(source.raw_rows)
+        while raw_rows := list(islice(remaining, rows)):
+            yield Chunk(name_of(path), source.parse, raw_rows)
+
+
+def is_table(path: Path | str) -> bool:
+    """Whether the file's name says that it holds rows rather than prose."""
+    return _suffix(path) in {*SHEETS, *DELIMITED, *JSON_LINES, ".json", ".parquet"}
+
+
+def _parsed(file: Path | str, parse: Parse, raw_rows: Iterable[tuple[int, Any]]) -> Iterator[Row | Problem]:
+    for line, raw in raw_rows:
+        try:
+            if isinstance(raw, ValueError):
+                raise raw
+            cells = parse(raw)
+        except ValueError as error:
+            yield Problem(str(error), file, line)
+        else:
+            if cells:
+                yield Row(line, cells)
+
+
+@contextmanager
+def _opened(path: Path | str, expect: Collection[str]) -> Iterator[Source]:
+    suffix, keys = _suffix(path), frozenset(map(column_key, expect))
+    if suffix in SHEETS or suffix == ".parquet":
+        with reading(path), Path(path).open("rb") as file:
+            yield sheet_source(file, path, keys) if suffix in SHEETS else parquet_source(file, path)
+    else:
+        with open_text(path, newline="") as stream:
+            yield _text_source(_lines(stream, name_of(path)), name_of(path), suffix, keys)
+
+
+def _text_source(lines: Iterator[str], file: Path | str, suffix: str, expect: frozenset[str]) -> Source:
+    start = []
+    for line in lines:
+        start.append(line)
+        if line.strip():
+            break
+    lines = chain(start, lines)
+    named_json = suffix in JSON_LINES or suffix == ".json"
+    if named_json or (suffix not in DELIMITED and "".join(start).lstrip().startswith(("{", "["))):
+        return json_source(lines, file, expect, named_as_lines=suffix in JSON_LINES)
+    return delimited_source(lines, file, expect)
+
+
+def _lines(stream: TextIO, file: Path | str) -> Iterator[str]:
+    number = 1
+    try:
+        while line := stream.readline(MAX_TEXT_CHARS + 1):
+            if len(line) > MAX_TEXT_CHARS:
+                message = (
+                    f"The line is over {MAX_TEXT_CHARS:,} characters. Save the file with a row on each line."
+                )
+                raise InputError(Problem(message, file, number))
+            yield line
+            number += 1
+    except UnicodeDecodeError as error:
+        raise InputError(
+            Problem(NOT_TEXT, file, number + error.object.count(b"\n", 0, error.start))
+        ) from None
+
+
+def _suffix(path: Path | str) -> str:
+    return Path(str(path).lower().removesuffix(".gz")).suffix
+
+
+# Each name, and those that other tools give it, in order of preference.
+USUAL_NAMES = {
+    "input": ("input", "question", "user_input", "query"),
+    "context": ("context", "retrieval_context", "retrieved_contexts", "contexts"),
+    "response": ("response", "actual_output", "answer", "output"),
+    "expected": ("expected", "expected_output", "expected_answer", "reference", "ground_truth"),
+}
+USUAL_COLUMNS = frozenset(name for names in USUAL_NAMES.values() for name in names)
+_OTHER_NAMES = USUAL_COLUMNS - USUAL_NAMES.keys()
+
+
+def with_usual_names(cells: Columns) -> Columns:
+    """The cells, plus `input`, `context`, `response` and `expected` wherever another name holds them.
+
+    A context that was saved as the text of a list of passages becomes that list.
+    """
+    named, present = Columns(cells), cells.keys()
+    for ours, names in () if _OTHER_NAMES.isdisjoint(present) else USUAL_NAMES.items():
+        if values := [cells[name] for name in names if name in present]:
+            # An empty response is a result, and must not be replaced by an `answer` that is the right one.
+            usable = (value for value in values if ours != "context" or not _is_empty(value))
+            named[ours] = next(usable, values[0])
+    context = named.get("context")
+    if isinstance(context, str) and context.startswith("[") and (passages := to_list(context)) != [context]:
+        named["context"] = passages
+    return named
+
+
+def _is_empty(context: object) -> bool:
+    return is_blank(context) or context == "[]"
+
+
+YES = frozenset(
+    {"true", "yes", "y", "t", "1", "1.0", "pass", "passed", "так", "да", "істина", "истина", "có"}
+)
+NO = frozenset(
+    {"false", "no", "n", "f", "0", "0.0", "fail", "failed", "ні", "нет", "хибність", "ложь", "không"}
+)
+PLAIN_SIGNS = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
+GROUP_SPACES = " \u00a0\u202f\u2009'’"
+PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\"""")
+PYTHON_STRINGS = re.compile(rf"\[\s*(?:(?:{PYTHON_STRING.pattern})\s*+,?\s*+)*+\]")
+
+
+def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group}{GROUP_SPACES}]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    return re.compile(rf"[-+]?(?=[{decimal}]?\d)({grouped}|\d*)(?:[{decimal}](\d*))?(e[-+]?\d+)?", re.ASCII)
+
+
+SPELLINGS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or cell == [] or (isinstance(cell, str) and not cell.strip())
+
+
+def to_number(
+    cell: Any, low: float | None = None, high: float | None = None, *, decimal: str | None = None
+) -> float:
+    """A finite number within the range. "1,234" is settled by the range or the column's `decimal_mark`."""
+    readings = _readings(cell)
+    if not readings:
+        raise ValueError(f"{shown(cell)} is not a number.")
+    values = {readings[decimal]} if decimal in readings else set(readings.values())
+    fitting = [v for v in values if (low is None or v >= low) and (high is None or v <= high)]
+    if not fitting:
+        bounds = (
+            f"{word} {bound:g}" for word, bound in (("at least", low), ("at most", high)) if bound is not None
+        )
+        raise ValueError(f"{shown(cell)} is out of range: it must be {' and '.join(bounds)}.")
+    if len(fitting) > 1:
+        small, large = sorted(fitting, key=abs)
+        raise ValueError(f"{shown(cell)} could be {small:g} or {large:g}. Write {small:.4f} or {large:g}.")
+    return fitting[0]
+
+
+def decimal_mark(cells: Iterable[Any]) -> str | None:
+    """The decimal mark that a column's unambiguous numbers agree on, if they do."""
+    readings = (_readings(cell) for cell in cells if isinstance(cell, str))
+    marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _readings(cell: Any) -> dict[str, float]:
+    """The cell's value under each decimal mark that it can be read with."""
+    readings = {}
+    if isinstance(cell, int | float | Numeral) and not isinstance(cell, bool):
+        readings = dict.fromkeys(SPELLINGS, float(str(cell)))
+    elif isinstance(cell, str):
+        text = cell.strip().lower().translate(PLAIN_SIGNS)
+        for mark, spelling in SPELLINGS.items():
+            if found := spelling.fullmatch(text):
+                whole = "".join(filter(str.isdigit, found[1]))
+                readings[mark] = float(
+                    f"{'-' * text.startswith('-')}0{whole}.{found[2] or 0}{found[3] or ''}"
+                )
+    return {mark: value for mark, value in readings.items() if math.isfinite(value)}
+
+
+def to_bool(cell: Any) -> bool:
+    word = str(cell).strip().lower()
+    if word not in YES and word not in NO:
+        raise ValueError(f"{shown(cell)} is neither yes nor no. Write true or false.")
+    return word in YES
+
+
+def to_list(cell: Any) -> list[Any]:
+    """The list that a cell holds, as JSON, pandas or NumPy would write it. Anything else is a list of one."""
+    if isinstance(cell, list):
+        return cell
+    if is_blank(cell):
+        return []
+    if isinstance(cell, str) and (text := cell.strip()).startswith("[") and text.endswith("]"):
+        with suppress(ValueError):
+            return list(orjson.loads(text))
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return _python_list(text)
+    return [cell]
+
+
+def _python_list(text: str) -> list[Any]:
+    if PYTHON_STRINGS.fullmatch(text):  # NumPy writes no commas, and Python would join such strings into one.
+        text = f"[{','.join(PYTHON_STRING.findall(text))}]"
+    return list(orjson.loads(orjson.dumps(ast.literal_eval(text))))
+
+
+def shown(cell: Any) -> str:
+    """A cell as the subject of a message."""
+    return "An empty cell" if is_blank(cell) else repr(clip(str(cell), 40))
+
+
+DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([./ -]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")
+YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d\b")
+UNIX_TIME = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")
+SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")
+SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+LONGEST_DATE = 100
+FIX = "Write it as 2025-01-31 or 2025-01-31T14:30:00+02:00."
+
+
+def day_first(cells: Iterable[Any]) -> bool | None:
+    """Whether a column's dates put the day first; None if they do not say, or disagree."""
+    orders = {_own_order(str(cell)) for cell in cells} - {None}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def to_datetime(cell: Any, day_first: bool | None = None) -> datetime:
+    """The moment in UTC, which is also the zone of a date that names none. Raises `ValueError`."""
+    text = str(cell).strip()
+    if (found := DAY_AND_MONTH.search(text[:LONGEST_DATE])) and int(found[1]) != int(found[3]):
+        day_first = _own_order(text) if day_first is None else day_first
+        if day_first is None:
+            raise ValueError(f"{shown(cell)} could have the day or the month first. {FIX}")
+    try:
+        moment = _parse(text, bool(found and day_first))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, ArithmeticError):
+        raise ValueError(f"{shown(cell)} is not a whole date in a known time zone. {FIX}") from None
+
+
+def _own_order(text: str) -> bool | None:
+    found = DAY_AND_MONTH.search(text[:LONGEST_DATE])
+    if not found or (int(found[1]) > 12) == (int(found[3]) > 12):
+        return None
+    return int(found[1]) > 12
+
+
+@lru_cache(maxsize=1024)  # The rows of one run share their date.
+def _parse(text: str, day_first: bool) -> datetime:
+    if unix := UNIX_TIME.fullmatch(text):
+        return datetime.fromtimestamp(float(f"{unix[1]}.{(unix[2] or '0').lstrip('.')}"), UTC)
+    if SPREADSHEET_DAYS.fullmatch(text):
+        return SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    return _parse_freely(text, day_first)
+
+
+def _parse_freely(text: str, day_first: bool) -> datetime:
+    from dateutil import parser
+
+    if len(text) > LONGEST_DATE or YEAR_AT_EITHER_END.match(text):
+        raise ValueError(text)
+    text = re.sub(r"(?:GMT|UTC) ?(?=[-+]\d)", "", text)  # dateutil reads GMT+2 as two hours behind.
+    # dateutil fills in what is missing from a default, so a whole date is one that two defaults agree on.
+    first, second = (
+        parser.parse(text, default=datetime(2000 + n, n, n), dayfirst=day_first, tzinfos=_offset)  # noqa: DTZ001
+        for n in (1, 3)
+    )
+    if first != second:
+        raise ValueError(text)
+    return first
+
+
+def _offset(name: str | None, seconds: int | None) -> Any:
+    """A zone's short name is refused: CST and IST each mean several."""
+    if name and seconds is None:
+        raise ValueError(name)
+    return seconds
+
+
+FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[-=+@＝＋－＠]")
+NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
+
+
+def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write to a stream opened with `newline=""`. Text that would run gets a leading apostrophe."""
+    writer = csv.writer(stream)
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+
+
+def _inert(value: Any) -> Any:
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return ""
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, int | float):
+        return value
+    text = str(value)
+    return f"'{text}" if FORMULA.match(text) and not NEGATIVE_NUMBER.fullmatch(text) else text
