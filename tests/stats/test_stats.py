@@ -14,7 +14,7 @@ from pytest import approx
 from scipy import stats as scipy
 
 from truemark import stats
-from truemark.stats.distributions import student_t
+from truemark.stats import student_t
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "measure_coverage.py"))
 

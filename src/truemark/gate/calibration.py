@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from truemark.gate.policy import Policy
 from truemark.gate.verdict import Measurements
-from truemark.stats.distributions import binomial_at_most
+from truemark.stats import binomial_at_most
 
 Bounded = Literal["served", "hallucinations"]
 

@@ -3,7 +3,7 @@
 from truemark.report import wording
 from truemark.report.screen import counted
 from truemark.runs.compare import Comparison, Gap, TargetComparison
-from truemark.stats.pairs import SIGNIFICANCE
+from truemark.stats import SIGNIFICANCE
 
 
 def title(target: TargetComparison) -> str:

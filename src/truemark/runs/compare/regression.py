@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from truemark.runs.compare.comparison import PASS_RATE, Change, Kind
 from truemark.runs.compare.snapshot import Result
-from truemark.stats import difference_error, paired
-from truemark.stats.pairs import SIGNIFICANCE
+from truemark.stats import SIGNIFICANCE, difference_error, paired
 
 STANDARD_ERRORS = 2
 ROUNDING = 1e-9  # 0.85 - 0.80 must not count as more than 0.05.
