@@ -1,11 +1,12 @@
 """Intervals, paired tests and agreement. Intervals are 95%; what is undefined is None, never NaN."""
 
+import itertools
 import math
+import statistics
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
-from itertools import count
 from typing import NamedTuple
 
 Interval = tuple[float, float]
@@ -45,9 +46,7 @@ def clustered_mean(
     mean = math.fsum(total for total, _ in sums) / size
     if len(sums) == 1:
         return Estimate(mean, (low, high))
-    effective = size**2 / sum(
-        count**2 for _, count in sums
-    )  # As many equal groups would tell as much (Kish).
+    effective = size**2 / sum(count**2 for _, count in sums)  # Kish's effective number of groups.
     group_size = size / effective
     unseen = UNSEEN_GROUPS * group_size
     t = student_t(max(round(effective) - 1, 1))
@@ -64,15 +63,10 @@ def clustered_mean(
 
 def difference_error(first: Sequence[float], second: Sequence[float]) -> float | None:
     """The standard error of the difference of two means. A single value is taken to vary as the others do."""
-    variances = [_variance(values) for values in (first, second) if len(values) > 1]
+    variances = [statistics.variance(values) for values in (first, second) if len(values) > 1]
     if not (variances and first and second):
         return None
     return math.sqrt(variances[0] / len(first) + variances[-1] / len(second))
-
-
-def _variance(values: Sequence[float]) -> float:
-    mean = math.fsum(values) / len(values)
-    return math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
 def wilson(passed: float, asked: float) -> Interval:
@@ -90,11 +84,11 @@ def clustered_interval(cases: Iterable[tuple[int, int]]) -> Interval:
     repeated = [case for case in counts if case[1] > 1]
     if not repeated:
         return wilson(passed, asked)
-    inflation = 1 + _likeness(repeated) * sum(tries * (tries - 1) for _, tries in repeated) / asked
+    inflation = 1 + _repeat_correlation(repeated) * sum(tries * (tries - 1) for _, tries in repeated) / asked
     return wilson(passed / inflation, asked / inflation)
 
 
-def _likeness(cases: list[tuple[int, int]]) -> float:
+def _repeat_correlation(cases: list[tuple[int, int]]) -> float:
     """The correlation of a case's repeats: 1 if they always agree, 0 if they are as good as new cases.
 
     Only cases with the rarer outcome can show it, so the fewer of them, the nearer to 1 it is kept.
@@ -138,7 +132,7 @@ def corrected_rate(passed: int, failed: int, labelled: Iterable[tuple[bool, bool
             shifts.append([count / total * (end - rates[decision]) for end in wilson(good, labels)])
     shifts.append([(rates[True] - rates[False]) * (end - passed / total) for end in wilson(passed, total)])
     value = (passed * rates[True] + failed * rates[False]) / total
-    # Each source of doubt shifts the rate down or up; independent shifts add as squares (Zou and Donner).
+    # Each source of error shifts the rate down or up; independent shifts add as squares (Zou and Donner).
     down, up = math.hypot(*map(min, shifts)), math.hypot(*map(max, shifts))
     return Estimate(value, (max(value - down, 0.0), min(value + up, 1.0)))
 
@@ -146,7 +140,7 @@ def corrected_rate(passed: int, failed: int, labelled: Iterable[tuple[bool, bool
 SIGNIFICANCE = 0.05
 Z_POWER = 0.8416212335729143  # A gap is "settled" by enough cases to find it four times in five.
 UNIT = 720_720 * 10**6  # Differences are counted in whole units, so that thirds and tenths tie exactly.
-MOST_EXACT_STEPS = 300_000
+MAX_EXACT_STEPS = 300_000
 FEW_CHANGES = 50  # Summing so few is quick, and has no rounding error.
 DRAWS = 20_000
 SIZES_DRAWN = 64
@@ -197,7 +191,7 @@ def _exact_sums(sizes: Counter[int]) -> dict[int, float] | None:
     """The chance of every sum, unless there are too many."""
     chances, steps = {0: 1.0}, 0
     for size in sizes.elements():
-        if (steps := steps + len(chances)) > MOST_EXACT_STEPS:
+        if (steps := steps + len(chances)) > MAX_EXACT_STEPS:
             return None
         following: dict[int, float] = defaultdict(float)
         for total, chance in chances.items():
@@ -231,7 +225,7 @@ def pearson(xs: Sequence[float], ys: Sequence[float]) -> float | None:
     """None when either side never varies."""
     if len(set(xs)) < 2 or len(set(ys)) < 2:
         return None
-    return max(-1.0, min(1.0, math.fsum(x * y for x, y in zip(_unit(xs), _unit(ys), strict=True))))
+    return max(-1.0, min(1.0, statistics.correlation(xs, ys)))
 
 
 def kendall_tau(xs: Sequence[float], ys: Sequence[float]) -> float | None:
@@ -242,12 +236,6 @@ def kendall_tau(xs: Sequence[float], ys: Sequence[float]) -> float | None:
         return None
     untied = pairs - tied_x - tied_y + _tied_pairs(points)
     return (untied - 2 * _inversions([y for _, y in points])) / math.sqrt((pairs - tied_x) * (pairs - tied_y))
-
-
-def _unit(values: Sequence[float]) -> list[float]:
-    mean = math.fsum(values) / len(values)
-    length = math.hypot(*(value - mean for value in values))
-    return [(value - mean) / length for value in values]
 
 
 def _tied_pairs(values: Iterable[Hashable]) -> int:
@@ -299,7 +287,7 @@ def beta_cdf(x: float, a: float, b: float) -> float:
 
 def _beta_fraction(x: float, a: float, b: float) -> float:
     fraction, upper, lower = 1.0, 1.0, 0.0
-    for step in count(1):
+    for step in itertools.count(1):
         m = step // 2
         term = x * (-(a + m) * (a + b + m) if step % 2 else m * (b - m)) / ((a + step - 1) * (a + step))
         upper, lower = 1 + term / upper, 1 / (1 + term * lower)
