@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from truemark.errors import InputError, NotMeasured, TruemarkError
     from truemark.gate import Gate, Guarded, LlmJudge, LocalNli, Policy, Verdict
     from truemark.pytest_plugin import assert_grounded
-    from truemark.records import Case, Grade
+    from truemark.records import Case, Grade, Passage, Reply
     from truemark.runs.api import regrade, run, run_async
     from truemark.runs.summary import Summary
     from truemark.web.handover import ReviewQueue
@@ -23,7 +23,9 @@ __all__ = [
     "LlmJudge",
     "LocalNli",
     "NotMeasured",
+    "Passage",
     "Policy",
+    "Reply",
     "ReviewQueue",
     "Summary",
     "TruemarkError",
@@ -40,7 +42,7 @@ _HOMES = {
     "errors": ("InputError", "NotMeasured", "TruemarkError"),
     "gate": ("Gate", "Guarded", "LlmJudge", "LocalNli", "Policy", "Verdict"),
     "pytest_plugin": ("assert_grounded",),
-    "records": ("Case", "Grade"),
+    "records": ("Case", "Grade", "Passage", "Reply"),
     "runs.api": ("regrade", "run", "run_async"),
     "runs.summary": ("Summary",),
     "web.handover": ("ReviewQueue",),

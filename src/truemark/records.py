@@ -1,19 +1,20 @@
-"""The nouns that every part shares: case, request, reply, failure, grade and trial."""
+"""The records that every part shares: case, message, request, reply, failure, grade and trial."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
 ErrorKind = Literal[
     "timeout", "quota", "rate_limit", "auth", "server", "request", "blocked", "cut_off", "empty", "crash"
 ]
 State = Literal["passed", "failed", "error", "ungraded"]
+Numeric = TypeVar("Numeric", int, float)
 
-# These errors are what the model answered. Asking again would be rolling the dice for a better score.
+# These errors are the model's own answer. Retrying them would give it a second chance at the score.
 ANSWERED_BADLY: frozenset[ErrorKind] = frozenset({"blocked", "cut_off", "empty"})
 
 
@@ -39,9 +40,60 @@ class Columns(dict[str, Any]):
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
-    role: Literal["system", "user", "assistant"]
+class Passage:
+    """A retrieved text. `metadata` travels with it, and is never evidence."""
+
+    text: str
+    id: str | None = None
+    title: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """`arguments` is JSON data, or the model's text if that was not JSON. `result` is None until it ran."""
+
+    name: str
+    arguments: Any = None
+    id: str | None = None
+    result: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ContentPart:
+    """A piece of a message: text, or an image as its URL, which may be a `data:` URL."""
+
+    kind: Literal["text", "image"]
     content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One turn. `content` is its text; a turn that is more than text also has all of it in `parts`.
+
+    A `tool` turn answers the call that `tool_call_id` names. `native` is the turn in its provider's own
+    format, as JSON data, because providers require signed thinking blocks to be sent back unchanged.
+    """
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    parts: tuple[ContentPart, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    native: Any = None
+
+    def to_json(self) -> dict[str, Any]:
+        """Unused fields are left out, so that adding a field changes no case's fingerprint."""
+        data = {item.name: value for item in fields(self) if (value := getattr(self, item.name))}
+        for name in data.keys() & {"parts", "tool_calls"}:
+            data[name] = [asdict(item) for item in data[name]]
+        return {"role": self.role, "content": self.content} | data
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        parts = tuple(ContentPart(**part) for part in data.get("parts", ()))
+        calls = tuple(ToolCall(**call) for call in data.get("tool_calls", ()))
+        return cls(**{**data, "parts": parts, "tool_calls": calls})
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +126,22 @@ class Usage:
     cost: float | None = None
 
 
+def total_usage(usages: Iterable[Usage]) -> Usage:
+    """Calls that reported nothing are left out. The cost is known only if that of all the others is."""
+    known = [usage for usage in usages if usage != Usage()]
+    costs = [usage.cost for usage in known]
+    return Usage(
+        sum_known(usage.input_tokens for usage in known),
+        sum_known(usage.output_tokens for usage in known),
+        None if None in costs else sum_known(costs),
+    )
+
+
+def sum_known(numbers: Iterable[Numeric | None]) -> Numeric | None:
+    known = [number for number in numbers if number is not None]
+    return sum(known) if known else None
+
+
 @dataclass(frozen=True, slots=True)
 class Attempt:
     """One try at a call; `error` is None for the try that was answered."""
@@ -85,7 +153,11 @@ class Attempt:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """A usable answer. `model` is who really answered; `raw` is the text before thinking was removed."""
+    """A usable answer. `model` is who really answered; `raw` is the text before thinking was removed.
+
+    `data` is the answer as JSON data, when the target gave a mapping or a list. `passages` are what it
+    retrieved, `tool_calls` the tools that it called, and `turns` the messages that led up to `text`.
+    """
 
     text: str
     model: str | None = None
@@ -95,6 +167,10 @@ class Reply:
     stop: str | None = None
     raw: str | None = None
     transcript: str | None = None
+    data: Any = None
+    passages: tuple[Passage, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    turns: tuple[Message, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from typing import Generic
 
 from truemark.judge.answers import Opinion, Unreadable, Value
 from truemark.judge.prompts import ASK_AGAIN, fenced
-from truemark.providers import Caller, Streak, total_usage
-from truemark.records import ANSWERED_BADLY, Case, Columns, Failure, Reply, Request, Usage
+from truemark.providers import Caller, Streak
+from truemark.records import ANSWERED_BADLY, Case, Columns, Failure, Reply, Request, Usage, total_usage
 
 ASKS_PER_JUDGE = 2
 CASES_UNTIL_DOWN = 8

@@ -6,7 +6,6 @@ from truemark.providers.secrets import Redactor
 from truemark.providers.spec import TargetSpec
 from truemark.providers.speech import TRANSCRIPT
 from truemark.providers.switchboard import Switchboard
-from truemark.providers.usage import total_usage
 
 __all__ = [
     "TRANSCRIPT",
@@ -17,5 +16,4 @@ __all__ = [
     "Switchboard",
     "TargetSpec",
     "price",
-    "total_usage",
 ]

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from truemark.providers.hosts import Dialect
-from truemark.providers.usage import sum_known
 from truemark.providers.wire import count_at, dig, list_at, text_at
-from truemark.records import Failure, Reply, Request, Usage
+from truemark.records import Failure, Reply, Request, Usage, sum_known
 
 _COMPLETE = {"", "stop", "end_turn", "stop_sequence", "eos", "eos_token"}
 _CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded", "continuation"}

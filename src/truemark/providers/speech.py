@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from truemark.providers.caller import RetryingCaller
-from truemark.providers.usage import total_usage
-from truemark.records import Failure, Reply, Request
+from truemark.records import Failure, Reply, Request, total_usage
 
 TRANSCRIPT = "⟦transcript⟧"
 """Stands in an audio case's prompt where the words that were heard belong."""

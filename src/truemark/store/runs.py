@@ -127,13 +127,13 @@ def _case_row(run_id: str, position: int, planned: PlannedCase) -> dict[str, Any
         **_grading(planned),
         "audio": case.audio and str(case.audio),
         "tags": case.tags,
-        "messages": case.messages,
+        "messages": [turn.to_json() for turn in case.messages],
         "cells": case.columns,
     }
 
 
 def _planned_case(row: AnyRow) -> PlannedCase:
     _, case_id, _, repeats, slices, checks, answer_key, audio, tags, messages, cells = row
-    turns = tuple(Message(**message) for message in messages)
+    turns = tuple(map(Message.from_json, messages))
     case = Case(case_id, Columns(cells), tuple(tags), repeats, turns, Path(audio) if audio else None)
     return PlannedCase(case, tuple(slices), tuple(checks), answer_key)

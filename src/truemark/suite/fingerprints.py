@@ -14,7 +14,9 @@ def fingerprint(*parts: object) -> str:
 
 
 def case_fingerprint(case: Case) -> str:
-    return fingerprint(case.id, case.columns, case.tags, case.repeats, case.messages)
+    # A turn's keys are not sorted: stored fingerprints have `role` before `content`.
+    turns = [orjson.Fragment(orjson.dumps(turn.to_json())) for turn in case.messages]
+    return fingerprint(case.id, case.columns, case.tags, case.repeats, turns)
 
 
 def cases_fingerprint(cases: Iterable[Case]) -> str:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from truemark.errors import InputError
-from truemark.providers import total_usage
-from truemark.records import Usage
+from truemark.records import Usage, total_usage
 from truemark.runs.audit.bad_translations import BadOutput, lenient_judge, try_bad_output
 from truemark.runs.audit.correction import Correction, corrections
 from truemark.runs.audit.evidence import Evidence

@@ -1,7 +1,6 @@
 """People's labels of a run's grades: adding one, listing them, and exporting them as a check's examples."""
 
 from collections import Counter
-from dataclasses import asdict
 from io import BytesIO
 from typing import Any
 
@@ -53,7 +52,7 @@ def examples(visit: Visit) -> web.Response:
 def _example(reply: str, case: Case) -> dict[str, Any]:
     """The `messages` cell may end with the input, so the case's earlier turns are written instead."""
     columns = {name: cell for name, cell in case.columns.items() if name not in _NOT_FOR_AN_EXAMPLE}
-    turns = {"messages": [asdict(turn) for turn in case.messages]} if case.messages else {}
+    turns = {"messages": [turn.to_json() for turn in case.messages]} if case.messages else {}
     return {"reply": reply, **columns, **turns}
 
 
