@@ -7,11 +7,9 @@ import inspect
 import re
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -48,7 +46,7 @@ def load(reference: str, folder: Path, *parameters: str) -> Function:
 def _module(path: Path) -> ModuleType:
     try:
         source = path.read_bytes()
-        neighbours = {neighbour: neighbour.read_bytes() for neighbour in neighbours_of(path)}
+        neighbours = {neighbour: neighbour.read_bytes() for neighbour in _imported_files(path)}
     except OSError as error:
         raise ValueError(f"{path.name} cannot be read: {error.strerror}.") from None
     digest = hashlib.sha256(b"".join([bytes(path), source, *neighbours.values()]))
@@ -59,13 +57,13 @@ def _module(path: Path) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         _forget_if_edited(neighbours)
-        _admit_neighbours(path.parent)
+        _make_importable(path.parent)
         sys.path.insert(0, str(path.parent))
         try:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             del sys.modules[name]
-            raise ValueError(f"{path.name} failed to load: {describe(error)}") from None
+            raise ValueError(f"{path.name} failed to load: {_describe(error)}") from None
         finally:
             sys.path.remove(str(path.parent))
         return module
@@ -81,7 +79,7 @@ def _forget_if_edited(neighbours: dict[Path, bytes]) -> None:
     _neighbour_sources.update(neighbours)
 
 
-def _admit_neighbours(folder: Path) -> None:
+def _make_importable(folder: Path) -> None:
     """Let files import their neighbours, even if another suite's folder had neighbours of the same name."""
     others = _folders - {folder}
     neighbours = {entry.stem for entry in folder.iterdir()} if others else set()
@@ -97,7 +95,7 @@ def _admit_neighbours(folder: Path) -> None:
         sys.path.append(str(folder))
 
 
-def describe(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
     """The exception, and the last line of the user's code that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if Path(frame.filename).parent in _folders]
@@ -106,6 +104,9 @@ def describe(error: BaseException) -> str:
 
 
 Result = TypeVar("Result")
+
+BLOCKED_AFTER_SECONDS = 0.1
+BLOCKED_LOOP = " An `async` function blocked the event loop. Await its slow call, or make it a plain `def`."
 
 # Set once we have stopped waiting for some function, which may still be at work.
 left_running = threading.Event()
@@ -122,16 +123,21 @@ def columns_of(case: Case) -> Columns:
 
 
 async def call(function: Function, *arguments: Any, timeout: float) -> Any:
-    """What the function returns, or a `crash` or `timeout` Failure. It may be sync or async."""
+    """What the function returns, or a `crash` or `timeout` Failure. It may be sync or async.
+
+    It is called once whatever happens, since it may do something that must not be done twice.
+    """
+    loop = None
     try:
-        async with asyncio.timeout(timeout) as deadline:
+        async with asyncio.timeout(timeout):
             value = await in_thread(_guarded, function, *arguments)
-        if inspect.isawaitable(value):
-            left = (deadline.when() or 0) - asyncio.get_running_loop().time()
-            value = await _await(value, left, again=partial(function, *arguments))
+            if inspect.isawaitable(value):
+                loop = _UserLoop.current()
+                value = await loop.run(value)
     except TimeoutError:
         left_running.set()
-        return Failure("timeout", f"The function did not return within {timeout:g} s.")
+        cause = BLOCKED_LOOP if loop and await loop.retire_if_blocked() else ""
+        return Failure("timeout", f"The function did not return within {timeout:g} s.{cause}")
     except asyncio.CancelledError:
         left_running.set()
         raise
@@ -147,82 +153,48 @@ def _guarded(function: Function, *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except BaseException as error:
-        return Failure("crash", describe(error))
-
-
-async def _await(awaitable: Awaitable[Any], timeout: float, again: Callable[[], Awaitable[Any]]) -> Any:
-    """Await on the loop that user code shares, since a module's async client works on one loop only.
-
-    A coroutine that blocks holds up the others there. Those get a second go, each on a loop of its own.
-    """
-    shared = _UserLoop.shared()
-    job = _Job(awaitable)
-    try:
-        return await asyncio.wait_for(shared.run(job), timeout)
-    except TimeoutError:
-        blocker = await shared.blocker()
-        began_in_time = job.waited is not None and job.waited < timeout / 10
-        if began_in_time and blocker in (None, job.task):
-            raise
-    return await asyncio.wait_for(in_thread(_run_alone, again), timeout)
-
-
-def _run_alone(start: Callable[[], Awaitable[Any]]) -> Any:
-    with closing(_new_loop()) as loop:
-        return loop.run_until_complete(_Job(start()).run())
-
-
-def _new_loop() -> asyncio.AbstractEventLoop:
-    """A loop on which a stuck `asyncio.to_thread` cannot keep the process from exiting."""
-    loop = asyncio.new_event_loop()
-    loop.set_default_executor(_threads)
-    return loop
-
-
-class _Job:
-    """A user's coroutine, and how long it had to wait before it began."""
-
-    def __init__(self, awaitable: Awaitable[Any]) -> None:
-        self._awaitable = awaitable
-        self._created = time.monotonic()
-        self.waited: float | None = None
-        self.task: asyncio.Task[Any] | None = None
-
-    async def run(self) -> Any:
-        self.waited, self.task = time.monotonic() - self._created, asyncio.current_task()
-        try:
-            return await self._awaitable
-        except BaseException as error:
-            return Failure("crash", describe(error))
+        return Failure("crash", _describe(error))
 
 
 class _UserLoop:
-    """An event loop in a daemon thread, replaced when a coroutine blocks it."""
+    """The event loop that users' coroutines share, since a module's async client works on one loop only."""
 
     _current: "_UserLoop | None" = None
-    _PING_SECONDS = 0.1
 
     def __init__(self) -> None:
-        self._loop = _new_loop()
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(_threads)  # A stuck `to_thread` must not keep the process alive.
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     @classmethod
-    def shared(cls) -> "_UserLoop":
+    def current(cls) -> "_UserLoop":
         cls._current = cls._current or cls()
         return cls._current
 
-    def run(self, job: _Job) -> "asyncio.Future[Any]":
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(job.run(), self._loop))
+    async def run(self, awaitable: Awaitable[Any]) -> Any:
+        async def guarded() -> Any:
+            if abandoned:  # It timed out while the loop was blocked, and must not start after that.
+                return awaitable.close() if inspect.iscoroutine(awaitable) else None
+            try:
+                return await awaitable
+            except BaseException as error:
+                return Failure("crash", _describe(error))
 
-    async def blocker(self) -> "asyncio.Task[Any] | None":
-        """The task that keeps this loop from turning, if one does."""
-        suspect = asyncio.current_task(self._loop)
-        if suspect is None:
-            return None
-        await asyncio.sleep(self._PING_SECONDS)
-        if asyncio.current_task(self._loop) is suspect and _UserLoop._current is self:
+        abandoned = False
+        try:
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), self._loop))
+        finally:
+            abandoned = True
+
+    async def retire_if_blocked(self) -> bool:
+        """Whether one task keeps this loop from turning. If so, later calls get a new loop."""
+        if (running := asyncio.current_task(self._loop)) is None:
+            return False
+        await asyncio.sleep(BLOCKED_AFTER_SECONDS)
+        blocked = asyncio.current_task(self._loop) is running
+        if blocked and _UserLoop._current is self:
             _UserLoop._current = None
-        return suspect
+        return blocked
 
 
 class _DaemonThreads(ThreadPoolExecutor):
@@ -294,7 +266,7 @@ def code_of(reference: str, folder: Path) -> Code:
     return Code(digest, frozenset().union(*(statement.strings for statement in statements)))
 
 
-def neighbours_of(path: Path) -> list[Path]:
+def _imported_files(path: Path) -> list[Path]:
     """The files in this one's folder, or in packages there, that it imports at any remove."""
     return _imported_by(_statements(path.read_bytes()), path)
 
