@@ -13,7 +13,7 @@ from support.model_server import ModelServer, Response
 from truemark import Gate, run, tables
 from truemark.board import load_board
 from truemark.board import settings as board
-from truemark.checks import judge, patterns
+from truemark.checks import judge, matching
 from truemark.gate import LlmJudge, analysis, context, rulings
 from truemark.inputs import documents, files, grids, json_rows
 from truemark.inputs.files import read_text
@@ -21,7 +21,6 @@ from truemark.judge import answers
 from truemark.providers import endpoint, http
 from truemark.suite import cases, load_suite, settings
 from truemark.tables import read_rows
-from truemark.templates import limits as templates
 from truemark.text.amounts import conversation
 from truemark.web import hosting
 from truemark.web.service import bodies
@@ -181,19 +180,12 @@ LIMITS = [
         judge.MOST_VOTES,
         lambda n: load_suite(suite(judges=["openai:m"], checks=[{"judge": "Is kind.", "votes": n}]), "plan"),
     ),
-    Limit("Filling in a template", templates.MAX_SECONDS),
-    Limit("All the values that a template makes", templates.MAX_CHARS),
-    Limit(
-        "A number in a template",
-        templates.MAX_NUMBER_BITS,
-        lambda n: is_decided(prompt=f"{{{{ 2 ** {n - 1} }}}}"),
-    ),
     Limit(
         "A pattern, with its counted repeats written out",
-        patterns.LONGEST_PATTERN,
+        matching.MAX_PATTERN_CHARS,
         lambda n: grades({"regex": f"a{{{n - 1}}}"}, "a"),
     ),
-    Limit("A `regex` or `json_schema` check of one reply", patterns.SEARCH_SECONDS),
+    Limit("A `regex` check of one reply", matching.MAX_SEARCH_SECONDS),
     Limit("A response's body", http.LARGEST_BODY, lambda n: reads_body('{"text": "ok"}'.ljust(n)), True),
     Limit("An audio file", endpoint.LARGEST_AUDIO, sends_audio, True),
     Limit("A judge's answer", answers.LONGEST_ANSWER, lambda n: reads_judge('{"pass": true}'.rjust(n, "."))),
@@ -226,10 +218,8 @@ LIMITS = [
     Limit("A board's `by`", board.MOST_BY_COLUMNS, board_by),
 ]
 
-DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
 NESTED_ARRAYS = {"type": "array", "items": {"$ref": "#"}}
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30))
-LOOPS = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
 
 # Each of these must be turned away.
 ENDLESS: dict[str, Callable[[], Any]] = {
@@ -237,18 +227,7 @@ ENDLESS: dict[str, Callable[[], Any]] = {
     "a huge counted repeat": lambda: grades({"regex": "a{999999999}"}, "a"),
     "nested counted repeats": lambda: grades({"regex": "((a{999}){999}){999}"}, "a"),
     "forty nested repeats": lambda: grades({"regex": "(" * 40 + "a" + "b)+" * 40}, "a"),
-    "a huge repeat in a schema": lambda: schema({"pattern": "a{999999999}"}, '"a"'),
-    "a runaway pattern behind $ref": lambda: schema(
-        DRAFT_7 | {"items": {"$ref": "#"}, "pattern": RUNAWAY}, f'["{ALMOST}"]'
-    ),
-    "runaway patternProperties": lambda: schema(
-        {"unevaluatedProperties": False, "patternProperties": {RUNAWAY: {}}}, f'{{"{ALMOST}": 1}}'
-    ),
-    "many slow searches": lambda: schema({"items": {"pattern": RUNAWAY}}, json.dumps([ALMOST[35:]] * 9999)),
-    "a schema that doubles its work": lambda: schema({"anyOf": [NESTED_ARRAYS] * 2}, nested(60)),
     "a schema that refers to itself": lambda: schema({"$ref": "#"}, "1"),
-    "endless loops in a template": lambda: is_decided(prompt=LOOPS),
-    "a huge text in a template": lambda: is_decided(prompt="{{ 'a' * 10**12 }}"),
     "a deep template": lambda: is_decided(prompt="{{ " + nested(5000) + " }}"),
     "aliases that multiply": lambda: documents.load(saved("a.yaml", ALIASES)),
     "deep JSON in a cases file": lambda: reads("a.jsonl", f'{{"a": {nested(10**6)}}}'),
@@ -263,9 +242,6 @@ AWKWARD: dict[str, Callable[[], Any]] = {
         schema(NESTED_ARRAYS, nested(1000)) | schema({"type": "array"}, nested(10**6))
     ),
     "deep JSON in a context": lambda: gate(context=f'{{"a": {nested(10**5)}}}'),
-    "many objects that must differ": lambda: schema(
-        {"uniqueItems": True}, json.dumps([{"a": n} for n in range(20_000)])
-    ),
 }
 
 

@@ -19,7 +19,10 @@ class Estimate(NamedTuple):
 
 
 def quantile(sorted_values: Sequence[float], q: float) -> float:
-    """By linear interpolation, with q from 0 to 1."""
+    """By linear interpolation, with q from 0 to 1.
+
+    `statistics.quantiles` differs in the last bits, and `board verify` must recompute sealed figures exactly.
+    """
     if not len(sorted_values) or not 0 <= q <= 1:
         raise ValueError("A quantile needs at least one value, and a q from 0 to 1.")
     position = q * (len(sorted_values) - 1)

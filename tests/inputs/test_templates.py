@@ -1,4 +1,4 @@
-"""Templates fill in columns, and can neither reach outside them nor run away."""
+"""Templates fill in columns, and cannot reach outside them."""
 
 import pickle
 import subprocess
@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truemark.records import Columns
-from truemark.templates import Template, limits
+from truemark.templates import Template
 
 CASE = Columns(
     input="Hi", expected="7", none_given=None, passages=["а", "b"], order={"items": 2, "paid": True}
@@ -37,6 +37,9 @@ CASE = Columns(
         ("{% set a, b = passages %}{% filter upper %}{{ b }}{{ input[:1] }}{% endfilter %}", "BH"),
         ("{% for k, v in {'a': 1}.items() %}{{ k }}{{ v }}{% endfor %}{{ [1, 2] | sum }}", "a13"),
         ("{{ none_given | trim }}{{ [order, none_given] | join(';') }}", '{"items": 2, "paid": true};'),
+        ("{{ 'one two' | wordwrap(3) }} {{ '{:>3}'.format(expected) }}", "one\ntwo   7"),
+        ("{{ passages | map('upper') }} {{ passages | select | length }}", '["А", "B"] 2'),
+        ("{{ none_given }}{{ [true, none] }}{{ 'a' ~ none ~ true }}", "[true, null]atrue"),
         ("{% raw %}{{ input }}{% endraw %}", "{{ input }}"),
     ],
 )
@@ -78,68 +81,14 @@ def test_a_lone_name_gives_the_cell_itself():
         ("{% include 'other' %}", "cannot include"),
         ("{{ input.__class__ }}", "unsafe"),
         ("{{ passages.append(1) }}", "unsafe"),
-        ("{{ input.ljust(10**9) }}", "unsafe"),
-        ("{{ '{:999999999}'.format(1) }}", "unsafe"),
+        ("{{ '{0.__class__}'.format(input) }}", "unsafe"),
+        ("{{ passages | random }}", "not available"),
         ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "calls itself"),
         pytest.param("{{ " + "(" * 5000 + " }}", "nested too deeply", id="deep"),
     ],
 )
 def test_a_fault_is_explained(source, words):
     with pytest.raises(ValueError, match=words):
-        Template(source).render(CASE)
-
-
-def repeated(step):
-    return (
-        "{% set n = namespace(a='ab', b=3) %}{% for i in range(99) %}{% set "
-        + step
-        + " %}{% endfor %}{{ n.a }}"
-    )
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "{{ 9 ** (9 ** 9) }}",
-        "{{ 'a' * 10**10 }}",
-        "{{ 10**10 * [1] }}",
-        "{{ input | center(10**10) }}",
-        "{{ passages | map('center', 10**10) | list }}",
-        "{{ ('a\n' * 10**5) | indent(width=10**5) }}",
-        "{{ '%9999999999s' % input }}",
-        "{{ '%*s' | format(10**10, input) }}",
-        "{{ ('a' * 10**5) | replace('a', 'b' * 10**5) }}",
-        "{{ ('a' * 10**5) | replace(new='b' * 10**5, old='a') }}",
-        "{{ ('a' * 10**5).replace('', 'b' * 10**5) }}",
-        "{{ range(10**5) | join('b' * 10**5) }}",
-        "{{ ('a' * 10**5) | join('b' * 10**5) }}",
-        "{{ ('a' * 10**5).join('b' * 10**5) }}",
-        "{{ passages | batch(10**10, 'x') | list }}",
-        "{{ passages | tojson(10**10) }}",
-        "{{ 5 | round(-(10**9)) }}",
-        "{% for i in range(10**5) %}" + "x" * 1000 + "{% endfor %}",
-        repeated("n.a = n.a ~ n.a"),
-        repeated("n.a = n.a + n.a"),
-        repeated("n.a = [n.a * 9999, n.a]"),
-        repeated("n.b = n.b * n.b"),
-    ],
-    ids=lambda source: source[-60:],
-)
-def test_a_template_cannot_exhaust_memory(source):
-    with pytest.raises(ValueError, match="more than"):
-        Template(source).render(CASE)
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "{% set r = 'a' * 10**5 %}{% for a in r %}{% for b in r if false %}{% endfor %}{% endfor %}",
-        "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(60) }}",
-    ],
-)
-def test_a_template_cannot_hang(source, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_SECONDS", 0.1)
-    with pytest.raises(ValueError, match="runs for more than"):
         Template(source).render(CASE)
 
 

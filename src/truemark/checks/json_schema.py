@@ -1,21 +1,23 @@
 """The `json_schema` check."""
 
 import re
-from collections.abc import Awaitable
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import orjson
 from jsonschema import SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
 from pydantic import field_validator
+from referencing import Registry
 
 from truemark.checks.base import Check, Means
-from truemark.checks.bounded_schema import check_schema, worst_misfit
-from truemark.checks.patterns import searching
+from truemark.errors import clip
 from truemark.inputs.documents import typed
 from truemark.records import Case, Grade
 
-LONGEST_REASON = 300
+MAX_REASON_CHARS = 300
 _CODE_FENCE = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -32,14 +34,14 @@ class JsonSchema(Check):
             schema = orjson.loads(str(value)) if isinstance(value, str) else typed(value)
             if not isinstance(schema, dict):
                 raise ValueError("Give a JSON Schema, such as {type: object}, or {file: schema.json}.")
-            check_schema(schema)
+            validator_for(schema).check_schema(schema)
         except orjson.JSONDecodeError as error:
             raise ValueError(f"The schema is not JSON: {error}.") from None
         except SchemaError as error:
             raise ValueError(f"This is not a JSON Schema: at {error.json_path}, {error.message}.") from None
         return schema
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade | Awaitable[Grade]:
+    def grade(self, case: Case, reply: str, means: Means) -> Grade:
         fenced = _CODE_FENCE.fullmatch(reply.strip())
         if fenced and not self.allow_fence:
             return Grade(False, "The reply is a Markdown code block, not JSON; `allow_fence` accepts that.")
@@ -47,9 +49,11 @@ class JsonSchema(Check):
             data = orjson.loads(fenced[1] if fenced else reply)
         except orjson.JSONDecodeError as error:
             return Grade(False, f"The reply is not JSON: {error}.")
-        return searching(partial(self._grade, data))
-
-    def _grade(self, data: Any, seconds: float) -> Grade:
-        if misfit := worst_misfit(self.value, data, seconds):
-            return Grade(False, f"At {misfit.json_path}: {misfit.message[:LONGEST_REASON]}.")
+        if misfit := best_match(self._validator.iter_errors(data)):
+            return Grade(False, f"At {misfit.json_path}: {clip(misfit.message, MAX_REASON_CHARS)}.")
         return Grade(True, "The reply is JSON that fits the schema.")
+
+    @cached_property
+    def _validator(self) -> Validator:
+        # An empty registry keeps a `$ref` from being fetched over the network.
+        return validator_for(self.value)(self.value, registry=Registry())

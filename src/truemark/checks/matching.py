@@ -1,14 +1,15 @@
 """Checks that look for given text: `contains`, `not_contains`, `equals` and `regex`."""
 
+import re
 from collections.abc import Awaitable
-from functools import partial
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, field_validator
 
 from truemark.checks.base import Check, Means
-from truemark.checks.patterns import QUICK_SECONDS, compiled, searching
 from truemark.errors import quote
+from truemark.inputs import usercode
 from truemark.records import Case, Grade
 from truemark.templates import as_text
 from truemark.text.composing import composed
@@ -75,14 +76,71 @@ class Regex(Check):
         if isinstance(value, list):
             raise ValueError("Put the pattern in single quotes, or YAML reads [...] as a list.")
         (pattern,) = _texts(value)
-        compiled(pattern)
+        _compiled(pattern)
         return pattern
 
     def grade(self, case: Case, reply: str, means: Means) -> Grade | Awaitable[Grade]:
-        return searching(partial(self._grade, composed(reply)))
+        reply = composed(reply)
+        try:
+            return self._grade(reply, QUICK_SECONDS)
+        except TimeoutError:
+            return self._grade_in_thread(reply)
+
+    async def _grade_in_thread(self, reply: str) -> Grade:
+        """A slow search on the event loop would make other trials miss their deadlines."""
+        try:
+            return await usercode.in_thread(self._grade, reply, MAX_SEARCH_SECONDS)
+        except TimeoutError:
+            return Grade(None, f"The search took over {MAX_SEARCH_SECONDS} s. Simplify the pattern.")
 
     def _grade(self, reply: str, seconds: float) -> Grade:
-        match = compiled(self.value).search(reply, timeout=seconds, concurrent=seconds > QUICK_SECONDS)
+        match = _compiled(self.value).search(reply, timeout=seconds, concurrent=seconds > QUICK_SECONDS)
         if match is None:
             return Grade(False, f"The pattern {quote(self.value)} is not found.")
         return Grade(True, f"The pattern matches {quote(match.group())}.")
+
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+QUICK_SECONDS = 0.005
+MAX_SEARCH_SECONDS = 1
+MAX_PATTERN_CHARS = 100_000
+_PART = re.compile(
+    r"\\[pPN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*(\d[\d\s]{0,20})[^{}()]*\}|.", re.DOTALL
+)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> "Pattern[str]":
+    """A user's pattern, in the engine whose searches can be given a time limit."""
+    import regex
+
+    if _expanded_length(pattern) > MAX_PATTERN_CHARS:
+        raise ValueError(
+            f"With its repeats written out, the pattern is over {MAX_PATTERN_CHARS:,} characters. "
+            "Use smaller counts, or nest fewer repeats."
+        )
+    try:
+        return regex.compile(composed(pattern))
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"This is not a regular expression: {error}.") from None
+
+
+def _expanded_length(pattern: str) -> int:
+    """About how long it is once compiled: `regex` copies a repeat once for each time that it must match."""
+    groups, last = [0], 0
+    for part in _PART.finditer(pattern):
+        if part[0] == "(":
+            groups.append(0)
+            continue
+        if part[0] == ")" and len(groups) > 1:
+            added = last = groups.pop()
+        elif part[1] or part[0] == "+":
+            added = last * int("".join((part[1] or "1").split()))
+        elif part[0].isspace():
+            added = 1  # In verbose mode, a count after it still repeats what came before.
+        else:
+            added = last = 1
+        groups[-1] += added
+    return sum(groups)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NoReturn, TypeVar, get_args
 
@@ -54,6 +53,7 @@ MAX_ALIASED_SIZE = 50_000_000  # Characters that aliases may add to a document.
 VALUE_SIZE = 50  # What any value counts as, besides its text.
 
 COLON = re.compile(r"\s*:")
+TOO_DEEP = f"Values are nested more than {MAX_DEPTH} deep, or an anchor holds itself. Flatten them."
 QUOTE_IT = "Put the text in quotes."
 QUOTE_TEMPLATE = 'A value that starts with {{ must be in quotes, as in "{{ expected }}".'
 # What to do about a syntax error, by the look of the line that it is on.
@@ -74,36 +74,54 @@ class Node(NamedTuple):
     value: Any
     line: int
     children: dict[str | int, "Node"] | None = None
-    size: int = VALUE_SIZE
-    height: int = 0
 
 
 def parse(text: str, path: Path) -> Node:
     """The document's root. Raises `InputError`."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
+    from ruamel.yaml.composer import MaxDepthExceededError
     from ruamel.yaml.error import YAMLError
 
-    # The C parser is ten times as fast, but knows only YAML 1.1, which refuses `{input: Why?}`.
-    with suppress(YAMLError):
-        return _Builder(CParser(text).get_event, text, path).document()
-    builder = _Builder(YAML(typ="safe", pure=True).parse(text).__next__, text, path)
     try:
-        return builder.document()
-    except InputError:
-        raise
+        try:
+            roots = _compose(text, fast=True)
+        except YAMLError:
+            roots = _compose(text, fast=False)
+    except MaxDepthExceededError as error:
+        raise InputError(Problem(TOO_DEEP, path, error.problem_mark.line + 1)) from None
     except YAMLError as error:
-        problem = _syntax_problem(error, text, path)
+        raise InputError(_syntax_problem(error, text, path)) from None
     except (AssertionError, ValueError, OverflowError):  # What it raises for a bad %YAML line or \U escape.
-        problem = Problem("This is not valid YAML. Check its directives and backslash escapes.", path)
-    already_noted = problem.line in {known.line for known in builder.problems}
-    raise InputError(*builder.problems, *([] if already_noted else [problem]))
+        message = "This is not valid YAML. Check its directives and backslash escapes."
+        raise InputError(Problem(message, path)) from None
+    converter = _Converter(text, path)
+    filled = [node for root in roots if (node := converter.convert(root, 0)).value is not None]
+    if len(filled) > 1:
+        converter.note("The file holds a second document. Remove the '---' above this line.", filled[1].line)
+    if converter.problems:
+        raise InputError(*converter.problems)
+    return filled[0] if filled else Node(None, 1)
+
+
+def _compose(text: str, *, fast: bool) -> list[Any]:
+    """The fast C parser knows only YAML 1.1, which refuses `{input: Why?}`."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH + 1  # It counts a scalar as a level.
+    yaml.composer.warn_double_anchors = False
+    if fast:  # Only the parser: the C composer has no limit on depth, and overflows the stack.
+        yaml.Parser = lambda loader: CParser(text)
+    return list(yaml.compose_all(text))
 
 
 def _syntax_problem(error: Any, text: str, path: Path) -> Problem:
     if not hasattr(error, "problem_mark"):
         line = text.count("\n", 0, error.position) + 1
         return Problem("A control character is not allowed in YAML. Remove it.", path, line)
+    if alias := re.fullmatch("found undefined alias '(.*)'", error.problem or ""):
+        message = f"'*{alias[1]}' refers to no anchor above it. If it is text, put it in quotes."
+        return Problem(message, path, error.problem_mark.line + 1)
     lines = text.split("\n")
     numbers = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
     # These are noticed far below the place where the fault is.
@@ -117,132 +135,75 @@ def _syntax_problem(error: Any, text: str, path: Path) -> Problem:
     return Problem(f"This is not valid YAML ({cause}). {fix}", path, numbers[0] + 1)
 
 
-class _Builder:
-    def __init__(self, next_event: Any, text: str, path: Path) -> None:
-        self.next_event = next_event
+class _Converter:
+    """Turns ruamel's nodes into ours. Each use of an anchor becomes a copy of its own."""
+
+    def __init__(self, text: str, path: Path) -> None:
         self.text = text
         self.path = path
         self.problems: list[Problem] = []
-        self.anchors: dict[str, Node] = {}
+        self.seen: set[int] = set()
         self.aliased_size = 0
+        self.line_reached = 1
 
-    def document(self) -> Node:
-        self.next_event()
-        root = Node(None, 1)
-        while type(self.next_event()).__name__ == "DocumentStartEvent":
-            node = self.node(self.next_event(), 0)
-            if root.value is None:
-                root = node
-            elif node.value is not None:
-                self.refuse("The file holds a second document. Remove the '---' above this line.", node.line)
-            self.next_event()
-        if self.problems:
-            raise InputError(*self.problems)
-        return root
-
-    def node(self, event: Any, depth: int) -> Node:
-        kind, line = type(event).__name__, event.start_mark.line + 1
-        if kind == "AliasEvent":
-            return self.alias(event.anchor, line, depth)
-        if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
-            self.note(f"'{event.tag}' is read as a YAML tag, which is not supported. {QUOTE_IT}", line)
-        if kind == "ScalarEvent":
-            text = _scalar_text(event)
-            quoted = event.style or (event.tag or "").endswith(":str")
-            node = Node(text if quoted else unquoted(text), line, None, VALUE_SIZE + len(text))
+    def convert(self, node: Any, depth: int) -> Node:
+        line, tag = node.start_mark.line + 1, str(node.tag)
+        if id(node) in self.seen:
+            self.aliased_size += VALUE_SIZE + (len(node.value) if node.id == "scalar" else 0)
+            if self.aliased_size > MAX_ALIASED_SIZE:
+                self.refuse(f"Aliases add over {MAX_ALIASED_SIZE:,} characters to the file. Use fewer.")
         else:
-            self.check_depth(depth + 1, line)
-            node = (
-                self.mapping(line, depth + 1)
-                if kind == "MappingStartEvent"
-                else self.sequence(line, depth + 1)
-            )
-        if event.anchor:
-            self.anchors[event.anchor] = node
-        return node
+            self.seen.add(id(node))
+            self.line_reached = line
+        if not tag.startswith("tag:yaml.org,2002:"):
+            self.note(f"'{tag}' is read as a YAML tag, which is not supported. {QUOTE_IT}", line)
+        if node.id == "scalar":
+            if node.style == '"':  # JSON escapes an emoji as two halves, which have to be joined.
+                return Node(node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), line)
+            return Node(node.value if node.style or tag.endswith(":str") else unquoted(node.value), line)
+        if depth == MAX_DEPTH:
+            self.refuse(TOO_DEEP)
+        if node.id == "mapping":
+            entries = self.entries(node, depth + 1)
+            return Node({name: entry.value for name, entry in entries.items()}, line, entries)
+        items = [self.convert(item, depth + 1) for item in node.value]
+        return Node([item.value for item in items], line, dict(enumerate(items)))
 
-    def alias(self, name: str, line: int, depth: int) -> Node:
-        if name not in self.anchors:
-            self.refuse(f"'*{name}' refers to no anchor above it. If it is text, put it in quotes.", line)
-        node = self.anchors[name]
-        self.check_depth(depth + node.height, line)
-        self.aliased_size += node.size
-        if self.aliased_size > MAX_ALIASED_SIZE:
-            self.refuse(f"Aliases add over {MAX_ALIASED_SIZE:,} characters to the file. Use fewer.", line)
-        return node._replace(value=_copy(node.value), line=line)
-
-    def sequence(self, line: int, depth: int) -> Node:
-        items: dict[str | int, Node] = {}
-        while type(event := self.next_event()).__name__ != "SequenceEndEvent":
-            items[len(items)] = self.node(event, depth)
-        return _parent([item.value for item in items.values()], line, items)
-
-    def mapping(self, line: int, depth: int) -> Node:
+    def entries(self, mapping: Any, depth: int) -> dict[str | int, Node]:
         entries: dict[str | int, Node] = {}
         merged: dict[str | int, Node] = {}
-        while type(event := self.next_event()).__name__ != "MappingEndEvent":
-            key, value = self.node(event, depth), self.node(self.next_event(), depth)
-            name = str(getattr(event, "value", "") if key.value is None else key.value)
+        for key_node, value_node in mapping.value:
+            key, value = self.convert(key_node, depth), self.convert(value_node, depth)
+            name = str(key_node.value if key.value is None else key.value)
             if key.children is not None:
                 self.note(QUOTE_TEMPLATE if isinstance(key.value, dict) else "A key must be text.", key.line)
-            elif entries and value.value is None and not COLON.match(self.text, event.end_mark.index):
+            elif entries and value.value is None and not COLON.match(self.text, key_node.end_mark.index):
                 self.note(
                     f"'{name}' has no value: inside braces, a comma ends the text. {QUOTE_IT}", key.line
                 )
             elif name == "<<":
-                merged = self.merged(value) | merged
+                merged = self.merged(value, key.line) | merged
             elif name in entries:
-                self.note(
-                    f"'{name}' is already set on line {entries[name].line}. Keep one of them.", key.line
-                )
+                self.note(f"'{name}' is already set on line {entries[name].line}. Keep one.", key.line)
             else:
-                entries[name] = value if value.line == key.line else value._replace(line=key.line)
-        entries = merged | entries
-        return _parent({name: entry.value for name, entry in entries.items()}, line, entries)
+                entries[name] = Node(value.value, key.line, value.children)
+        return merged | entries
 
-    def merged(self, node: Node) -> dict[str | int, Node]:
+    def merged(self, node: Node, line: int) -> dict[str | int, Node]:
         """The entries that `<<` brings in; of several sources, the first wins."""
         sources = list((node.children or {}).values()) if isinstance(node.value, list) else [node]
         if not all(isinstance(source.value, dict) for source in sources):
-            self.note("'<<' merges settings from an anchor, as in '<<: *defaults'.", node.line)
+            self.note("'<<' merges settings from an anchor, as in '<<: *defaults'.", line)
             return {}
         return {
-            name: entry._replace(value=source.value[name])
-            for source in reversed(sources)
-            for name, entry in (source.children or {}).items()
+            name: entry for source in reversed(sources) for name, entry in (source.children or {}).items()
         }
-
-    def check_depth(self, depth: int, line: int) -> None:
-        if depth > MAX_DEPTH:
-            self.refuse(f"Values are nested more than {MAX_DEPTH} deep. Flatten them.", line)
 
     def note(self, message: str, line: int) -> None:
         self.problems.append(Problem(message, self.path, line))
 
-    def refuse(self, message: str, line: int) -> NoReturn:
-        self.note(message, line)
-        raise InputError(*self.problems)
-
-
-def _scalar_text(event: Any) -> str:
-    """JSON escapes an emoji as two halves, which have to be joined."""
-    text: str = event.value
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if event.style == '"' else text
-
-
-def _parent(value: Any, line: int, children: dict[str | int, Node]) -> Node:
-    size, height = VALUE_SIZE, 0
-    for child in children.values():
-        size += child.size
-        height = max(height, child.height)
-    return Node(value, line, children, size, height + 1)
-
-
-def _copy(value: Any) -> Any:
-    """Each use of an anchor gets its own lists and dicts, so that changing one changes no other."""
-    if isinstance(value, dict):
-        return {key: _copy(item) for key, item in value.items()}
-    return [_copy(item) for item in value] if isinstance(value, list) else value
+    def refuse(self, message: str) -> NoReturn:
+        raise InputError(*self.problems, Problem(message, self.path, self.line_reached))
 
 
 Model = TypeVar("Model", bound=BaseModel)
