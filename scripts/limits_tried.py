@@ -204,7 +204,7 @@ LIMITS = [
     Limit("The gate's query", analysis.MOST_QUERY_CHARACTERS, lambda n: gate(query=filled(FACT, n)), True),
     Limit("Claims times context sentences", analysis.MOST_COMPARISONS, compares, True),
     Limit("A context for the gate's judge", rulings.MOST_JUDGED_CHARACTERS, asks_judge),
-    Limit("A request to `serve` or `view`", hosting.MOST_BODY_BYTES),
+    Limit("A request to `serve` or `view`", hosting.MAX_BODY_BYTES),
     Limit(
         "A batch for `serve`",
         bodies.MOST_IN_A_BATCH,

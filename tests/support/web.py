@@ -16,8 +16,7 @@ from support.cli import start
 from truemark.gate import Gate
 from truemark.records import Case, Columns, Failure, Grade, Reply, Trial
 from truemark.store import Plan, PlannedCase, PlannedCheck, PlannedTarget, Run
-from truemark.web.access import Access
-from truemark.web.hosting import host, listen, url_of
+from truemark.web.hosting import Access, host, listen, url_of
 from truemark.web.service.app import service_app
 from truemark.web.service.metrics import Metrics
 from truemark.web.viewer import viewer_app

@@ -10,8 +10,7 @@ from support.cli import truemark
 from support.web import ANSWER, command, planned, service, stored_run, trial, viewer
 
 from truemark.errors import InputError
-from truemark.web.access import Access
-from truemark.web.hosting import listen
+from truemark.web.hosting import Access, listen
 
 TOKEN = "a-long-secret-token"
 

@@ -19,7 +19,7 @@ from support.web import ANSWER, INVENTED, command, service
 from truemark.gate import Gate
 from truemark.store.queue import Queue
 from truemark.store.schema.queue import queue
-from truemark.web.hosting import MOST_BODY_BYTES
+from truemark.web.hosting import MAX_BODY_BYTES
 
 
 def metrics(client, headers=None):
@@ -89,7 +89,7 @@ def test_a_bad_request_is_told_its_cause(cause):
 
 def test_a_body_that_is_too_large_or_badly_packed_is_refused():
     with service() as client:
-        large = client.post("/v1/gate", {"response": "Yes.", "context": "x" * MOST_BODY_BYTES})
+        large = client.post("/v1/gate", {"response": "Yes.", "context": "x" * MAX_BODY_BYTES})
         assert (large.status, "8,388,608 bytes" in large.text) == (413, True)
         assert client.post("/v1/gate", ANSWER, {"Content-Encoding": "gzip"}).status == 400
         assert client.post("/v1/gate", ANSWER).status == 200

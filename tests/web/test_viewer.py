@@ -16,7 +16,7 @@ from truemark.gate import Gate
 from truemark.report.html import run_page
 from truemark.store.queue import Queue, QueueItem
 from truemark.web.handover import ReviewQueue
-from truemark.web.viewer.memo import Latest, Memo
+from truemark.web.viewer.cache import Latest, Memo
 
 
 def test_a_run_in_which_most_calls_failed_shows_no_score(store):

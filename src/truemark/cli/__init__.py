@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import pkgutil
 import signal
 import sys
 import threading
@@ -14,21 +13,31 @@ from typing import Any
 
 import click
 
-from truemark.cli import commands
-from truemark.cli.environment import load_env
+from truemark.cli.options import load_env
 from truemark.collecting import seldom_collecting
 from truemark.errors import BAD_INPUT, NOT_MEASURED, InputError, NotMeasured
 
 SECONDS_TO_EXIT = 2
-READER_LEFT = 141  # what a shell reports for any tool that `| head` cuts short
+BROKEN_PIPE = 141  # what a shell reports for any tool that `| head` cuts short
+
+# The commands in each module of `commands`.
+_MODULES = {
+    "runs": ("run", "runs", "show", "regrade", "compare", "audit", "view"),
+    "board": ("board", "prune"),
+    "setup": ("init", "schema", "completion"),
+    "gate": ("gate",),
+    "serve": ("serve",),
+    "calibrate": ("calibrate",),
+}
+_MODULE_OF = {command: module for module, names in _MODULES.items() for command in names}
 
 
 class _Commands(click.Group):
-    """Each module of `commands` holds the command of its name."""
+    """Imports a command when it is named, and turns its errors into exit codes."""
 
     @seldom_collecting()
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        """The command as a whole process."""
+        """Run as the whole process."""
         try:
             return super().__call__(*arguments, **options)
         except SystemExit as ending:
@@ -36,15 +45,15 @@ class _Commands(click.Group):
                 _ensure_exit(ending.code)
             raise
         finally:
-            gc.freeze()  # spares the last collection, of everything, on the way out
+            gc.freeze()  # Skips the full collection that Python makes on exit.
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        return sorted(_MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for name in [cmd_name] if cmd_name in self.list_commands(ctx) else self.list_commands(ctx):
+        for name in [cmd_name] if cmd_name in _MODULE_OF else _MODULE_OF:
             # Loading them all for an unknown name lets click suggest the nearest.
-            self.add_command(getattr(import_module(f"{commands.__name__}.{name}"), name))
+            self.add_command(getattr(import_module(f"truemark.cli.commands.{_MODULE_OF[name]}"), name))
         return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -58,7 +67,7 @@ class _Commands(click.Group):
             from truemark.report.screen import discard_rest
 
             discard_rest(sys.stdout)
-            sys.exit(READER_LEFT)
+            sys.exit(BROKEN_PIPE)
         except (NotMeasured, OSError) as error:
             _fail(str(error), NOT_MEASURED)
         except KeyboardInterrupt:

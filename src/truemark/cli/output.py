@@ -1,4 +1,4 @@
-"""What commands share: some options, and printing data."""
+"""Printing data: JSON, and a standard output that holds nothing else."""
 
 import os
 import re
@@ -6,12 +6,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TextIO
-
-import click
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
-scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
-run_argument = click.argument("run_id", metavar="[RUN]", required=False)
 
 _BEYOND_ASCII = re.compile("[^\x00-\x7e]+")
 _TERMINAL_CONTROL = re.compile("[\x7f-\x9f]+")

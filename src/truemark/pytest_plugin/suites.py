@@ -8,18 +8,18 @@ from typing import Any
 
 import pytest
 
-from truemark.cli.environment import load_env
+from truemark.cli.options import load_env
 from truemark.errors import TruemarkError
 from truemark.records import Trial
-from truemark.report.exports import Findings
-from truemark.report.reasons import reasons
+from truemark.report.exports import RunReport
 from truemark.report.screen import clipped, printable
+from truemark.report.wording import reasons
 from truemark.runs.running import run_suite
 from truemark.store import Store
 from truemark.suite import Suite, load_suite
 from truemark.waiting import wait_for
 
-LONGEST_TEXT = 1000
+MAX_TEXT_CHARS = 1000
 
 
 class SuiteFile(pytest.File):
@@ -90,16 +90,16 @@ def _faults(suite: Suite) -> dict[tuple[str, str], list[str]]:
     faults: dict[tuple[str, str], list[str]] = defaultdict(list)
     with Store() as store:
         summary = wait_for(run_suite(suite, store))
-        findings = Findings(store, store.runs.get(summary.run), summary)
+        report = RunReport(store, store.runs.get(summary.run), summary)
         for target in summary.targets:
-            for planned, _, trial in findings.planned_trials(target.name):
+            for planned, _, trial in report.planned_trials(target.name):
                 lines = _trial_faults(trial) if trial else [f"pending: {target.cause}"]
                 faults[planned.case.id, target.name] += lines
     return faults
 
 
 def _trial_faults(trial: Trial) -> list[str]:
-    lines = [f"{trial.state}: {clipped(reason, LONGEST_TEXT)}" for reason in reasons(trial)]
+    lines = [f"{trial.state}: {clipped(reason, MAX_TEXT_CHARS)}" for reason in reasons(trial)]
     if trial.state != "passed":
-        lines.append(f"  reply: {clipped(trial.outcome.text, LONGEST_TEXT) or '(none)'}")
+        lines.append(f"  reply: {clipped(trial.outcome.text, MAX_TEXT_CHARS) or '(none)'}")
     return lines

@@ -10,7 +10,7 @@ from truemark.runs.audit import Finding
 if TYPE_CHECKING:
     from truemark.runs.audit.auditing import Audit
 
-LONGEST_TEXT = 400
+MAX_TEXT_CHARS = 400
 
 
 def print_hints(screen: Screen, run_id: str, hints: Sequence[Finding]) -> None:
@@ -31,7 +31,7 @@ def print_audit(screen: Screen, audit: "Audit") -> None:
     if audit.not_done:
         screen.heading("Not done", "bold yellow")
     for sentence in audit.not_done:
-        screen.line(f"  {clipped(sentence, 2 * LONGEST_TEXT)}")
+        screen.line(f"  {clipped(sentence, 2 * MAX_TEXT_CHARS)}")
     if audit.judge_calls:
         cost = wording.dollars(audit.judge_usage.cost)
         screen.heading(f"This audit made {counted(audit.judge_calls, 'call')} to judges; cost {cost}.", "dim")
@@ -48,8 +48,8 @@ def _finding(screen: Screen, number: int, finding: Finding) -> None:
     for reply in finding.replies:
         repeat = f", repeat {reply.repeat + 1}" if reply.repeat else ""
         screen.line("   ", (f"{reply.case} on {reply.target}{repeat}", "cyan"))
-        screen.line(("     reply  ", "dim"), clipped(reply.text, LONGEST_TEXT))
-        screen.line(("     why    ", "dim"), clipped(reply.reason, LONGEST_TEXT))
+        screen.line(("     reply  ", "dim"), clipped(reply.text, MAX_TEXT_CHARS))
+        screen.line(("     why    ", "dim"), clipped(reply.reason, MAX_TEXT_CHARS))
 
 
 def _stability(screen: Screen, audit: "Audit") -> None:

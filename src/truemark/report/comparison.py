@@ -3,13 +3,12 @@
 from itertools import groupby
 
 from truemark.errors import FINE
-from truemark.report import comparison_wording as words
 from truemark.report import wording
 from truemark.report.screen import Screen, clipped, counted
 from truemark.runs.compare import Change, Comparison, TargetComparison
 
-MOST_SLICES = 12
-LONGEST_REPLY = 300
+MAX_SLICES = 12
+MAX_REPLY_CHARS = 300
 _STYLES = {"regressed": "red", "vanished": "red", "undecided": "yellow", "worse": "", "better": "green"}
 
 
@@ -23,18 +22,20 @@ def print_comparison(screen: Screen, comparison: Comparison, limit: int) -> None
             _target(screen, target, limit)
     if comparison.new_targets:
         screen.heading(f"Only in the new run: {', '.join(comparison.new_targets)}", "dim")
-    screen.heading(words.verdict(comparison), "bold green" if comparison.exit_code == FINE else "bold red")
+    screen.heading(
+        wording.conclusion(comparison), "bold green" if comparison.exit_code == FINE else "bold red"
+    )
     if comparison.advice:
         screen.line(comparison.advice)
 
 
 def _target(screen: Screen, target: TargetComparison, limit: int) -> None:
-    screen.heading(words.title(target))
+    screen.heading(wording.compared_names(target))
     if target.gap is None:
         screen.line("  ", ("Not compared", "red"), f": {target.cause}")
         return
-    screen.line(f"  {words.gap_sentence(target.gap)}")
-    screen.line(f"  {words.reading(target.gap)}")
+    screen.line(f"  {wording.gap_sentence(target.gap)}")
+    screen.line(f"  {wording.gap_meaning(target.gap)}")
     for check, (old, new) in target.means.items():
         screen.line(f"  {check}: mean {wording.share(old)} -> {wording.share(new)}")
     if target.added:
@@ -60,19 +61,19 @@ def _slices(screen: Screen, target: TargetComparison) -> None:
             f"{gap.cases:,}",
             *map(wording.share, (gap.old_score, gap.new_score)),
             f"{gap.delta:+.3f}",
-            words.signed_interval(gap),
-            words.p_value(gap),
+            wording.signed_interval(gap),
+            wording.p_value(gap),
         ]
-        for name, gap in sorted(moved, key=lambda item: item[1].p_value)[:MOST_SLICES]
+        for name, gap in sorted(moved, key=lambda item: item[1].p_value)[:MAX_SLICES]
     ]
     screen.line()
     screen.table(["slice", "cases", "old", "new", "change", "95% interval", ""], rows)
-    if len(moved) > MOST_SLICES:
-        screen.line(f"  and {len(moved) - MOST_SLICES:,} more slices; --json lists them all")
+    if len(moved) > MAX_SLICES:
+        screen.line(f"  and {len(moved) - MAX_SLICES:,} more slices; --json lists them all")
 
 
 def _change(screen: Screen, change: Change) -> None:
-    screen.line("    ", (clipped(str(change), LONGEST_REPLY), _STYLES[change.kind]))
+    screen.line("    ", (clipped(str(change), MAX_REPLY_CHARS), _STYLES[change.kind]))
     for label, reply in (("old", change.old_reply), ("new", change.new_reply)):
         if reply is not None:
-            screen.line((f"      {label}  ", "dim"), clipped(reply, LONGEST_REPLY))
+            screen.line((f"      {label}  ", "dim"), clipped(reply, MAX_REPLY_CHARS))

@@ -10,6 +10,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from truemark.errors import clip
+
 # Text, or text with a rich style such as "bold red".
 Part = str | tuple[str, str]
 
@@ -22,10 +24,10 @@ def printable(text: str) -> str:
 
 
 def clipped(text: str, length: int) -> str:
-    """On one line, and labelled when cut short."""
-    line = " ".join(text[: length * 4].split())
-    whole = len(line) <= length and len(text) <= length * 4
-    return line if whole else f"{line[:length]}… [clipped from {len(text):,} characters]"
+    """`clip`, with the full length noted if the text was cut."""
+    line = clip(text, length)
+    is_cut = line.endswith("…") and line != " ".join(text.split())
+    return f"{line} [clipped from {len(text):,} characters]" if is_cut else line
 
 
 def counted(number: int, noun: str) -> str:
@@ -33,7 +35,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def discard_rest(stream: IO[str]) -> None:
-    """For when the reader has left, as `head` does: what is still written goes nowhere, without an error."""
+    """Send further output to the null device, once a reader such as `head` has closed the pipe."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

@@ -1,17 +1,22 @@
-"""A run's summary on one screen."""
+"""A run in the terminal: its summary on one screen, and lists of runs, replies, flips and planned calls."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from truemark.errors import FELL_SHORT, NOT_MEASURED
+from truemark.records import Case, Trial
 from truemark.report import wording
 from truemark.report.screen import Part, Screen, clipped, counted
 from truemark.report.translation import print_translation
+from truemark.report.wording import reasons
+from truemark.runs.regrading import Regraded
+from truemark.runs.spending import Estimate
 from truemark.runs.summary import Counts, Summary, TargetSummary
 from truemark.store import Run
+from truemark.templates import as_text
 
-MOST_LISTED = 6
-LONGEST_MESSAGE = 400
+MAX_LISTED = 6
+MAX_MESSAGE_CHARS = 400
 LIST_WIDTH = 90
 
 
@@ -80,7 +85,7 @@ def _unscored(screen: Screen, run: Run, summary: Summary) -> None:
 def _errors(screen: Screen, run: Run, summary: Summary) -> None:
     groups: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for target in summary.targets:
-        for group in target.error_groups[:MOST_LISTED]:
+        for group in target.error_groups[:MAX_LISTED]:
             groups[group.kind, group.message][target.name] = group.count
     recovered = [f"{target.name} {target.recovered}" for target in summary.targets if target.recovered]
     if groups or recovered:
@@ -88,7 +93,7 @@ def _errors(screen: Screen, run: Run, summary: Summary) -> None:
     for (kind, message), counts in groups.items():
         _error(screen, kind, message, counts)
     for target in summary.targets:
-        if others := target.errors - sum(group.count for group in target.error_groups[:MOST_LISTED]):
+        if others := target.errors - sum(group.count for group in target.error_groups[:MAX_LISTED]):
             screen.line(f"  {target.name}: {others} more, in other words")
     if recovered:
         screen.line(f"  Earlier errors recovered by resuming: {', '.join(recovered)}")
@@ -99,11 +104,11 @@ def _errors(screen: Screen, run: Run, summary: Summary) -> None:
 
 
 def _error(screen: Screen, kind: str, message: str, counts: Mapping[str, int]) -> None:
-    """The provider's words stand once, however many targets heard them."""
+    """An error that several targets met is printed once, with each target's count below it."""
     shares = [f"{name} {count}" for name, count in counts.items()]
     is_shared = len(shares) > 1
     times = sum(counts.values()) if is_shared else shares[0]
-    screen.line(f"  {times} x ", (kind, "yellow"), f": {clipped(message, LONGEST_MESSAGE)}")
+    screen.line(f"  {times} x ", (kind, "yellow"), f": {clipped(message, MAX_MESSAGE_CHARS)}")
     if is_shared:
         for line in _packed(shares):
             screen.line(f"    {line}")
@@ -121,7 +126,9 @@ def _ungraded(target: TargetSummary) -> Iterable[str]:
             else f", which could lift the score to {wording.share(target.ceiling)}"
         )
         yield f"{counted(target.ungraded, 'trial')}{lift}"
-    yield from (f"{check}: {clipped(reason, LONGEST_MESSAGE)}" for check, reason in target.undecided.items())
+    yield from (
+        f"{check}: {clipped(reason, MAX_MESSAGE_CHARS)}" for check, reason in target.undecided.items()
+    )
 
 
 def _failures(target: TargetSummary) -> Iterable[str]:
@@ -195,7 +202,7 @@ def _section(screen: Screen, title: str, lines: Iterable[tuple[str, str]]) -> No
 
 
 def _listed(items: list[str]) -> str:
-    return wording.listed(items, MOST_LISTED)
+    return wording.listed(items, MAX_LISTED)
 
 
 def _packed(items: Iterable[str]) -> list[str]:
@@ -207,3 +214,78 @@ def _packed(items: Iterable[str]) -> list[str]:
         else:
             lines.append(item)
     return lines
+
+
+MAX_TEXT_CHARS = 1000
+MAX_FLIPS = 30
+MAX_TARGETS = 5
+STATE_STYLES = {"passed": "green", "failed": "red", "error": "yellow", "ungraded": "magenta"}
+
+
+def print_runs(screen: Screen, summaries: Iterable[Summary]) -> None:
+    def row(summary: Summary) -> list[Part]:
+        results = [
+            f"{target.name} {f'{target.passed}/{target.asked}' if target.status == 'ok' else target.status}"
+            for target in (*summary.ranked, *summary.unscored)
+        ]
+        suite = f"{summary.suite} (preview)" if summary.only else summary.suite
+        status = (summary.status, "green" if summary.status == "ok" else "bold red")
+        return [
+            summary.run,
+            f"{summary.started_at:%Y-%m-%d %H:%M}",
+            suite,
+            status,
+            wording.listed(results, MAX_TARGETS),
+        ]
+
+    screen.table(["run", "started (UTC)", "suite", "status", "targets"], map(row, summaries), left=range(5))
+
+
+def print_trials(screen: Screen, trials: Sequence[Trial], cases: Mapping[str, Case]) -> None:
+    """Repeats of a case that came out alike are shown once."""
+    alike: dict[tuple[str, ...], list[Trial]] = {}
+    for trial in trials:
+        alike.setdefault((trial.case, trial.target, trial.outcome.text, *reasons(trial)), []).append(trial)
+    for trial, *others in alike.values():
+        times = f", {len(others) + 1} times" if others else ""
+        screen.line()
+        screen.line(
+            (trial.state, STATE_STYLES[trial.state]), " ", (trial.case, "bold"), f" on {trial.target}{times}"
+        )
+        texts = {"input": as_text(cases[trial.case].columns.get("input")), "heard": trial.outcome.transcript}
+        for label, text in (texts | {"reply": trial.outcome.text}).items():
+            if text:
+                screen.line((f"  {label}  ", "dim"), clipped(text, MAX_TEXT_CHARS))
+        for reason in reasons(trial):
+            screen.line(("  why    ", "dim"), clipped(reason, MAX_TEXT_CHARS))
+
+
+def print_flips(screen: Screen, regraded: Regraded) -> None:
+    flips = regraded.flips
+    screen.heading(
+        f"Repeated {counted(regraded.grades_repeated, 'grade')}; {counted(len(flips), 'trial')} flipped"
+    )
+    for flip in flips[:MAX_FLIPS]:
+        change = (f"{flip.before} -> {flip.after}", STATE_STYLES[flip.after])
+        screen.line(f"  {flip.case} on {flip.target}  ", change, f"  {clipped(flip.reason, 200)}")
+    if len(flips) > MAX_FLIPS:
+        screen.line(f"  and {len(flips) - MAX_FLIPS:,} more; --json lists them all")
+
+
+def print_estimates(screen: Screen, estimates: Sequence[Estimate]) -> None:
+    screen.line(f"A dry run: nothing was called. {counted(sum(e.calls for e in estimates), 'call')} planned.")
+    screen.line()
+    screen.table(
+        ["name", "role", "calls", "most tokens", "greatest cost"], map(_planned, estimates), left=(0, 1)
+    )
+    costs = [e.most_cost for e in estimates if e.most_tokens is not None]
+    if known := [cost for cost in costs if cost is not None]:
+        rest = " for those with a known price" if None in costs else ""
+        screen.heading(f"At most {wording.dollars(sum(known))}{rest}, if no call is tried twice.")
+
+
+def _planned(estimate: Estimate) -> list[str]:
+    who = [estimate.name, estimate.role, f"{estimate.calls:,}"]
+    if estimate.most_tokens is None:
+        return [*who, "", ""]
+    return [*who, f"{estimate.most_tokens:,}", wording.dollars(estimate.most_cost)]

@@ -1,11 +1,15 @@
-"""How figures and commands are written, alike in the terminal, in Markdown and on pages."""
+"""How figures, reasons and comparisons are worded, alike in the terminal, in files and on pages."""
 
 import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from truemark.records import Failure, Trial
+from truemark.report.screen import counted
+from truemark.runs.compare import Comparison, Gap, TargetComparison
 from truemark.runs.summary import Counts, Spending, Summary, TargetSummary
+from truemark.stats import SIGNIFICANCE
 from truemark.store import Run
 
 
@@ -35,15 +39,15 @@ def breakdown(counts: Counts) -> str:
 
 
 def dollars(cost: float | None) -> str:
-    """A cost that is not nothing is never written as nothing."""
+    """A cost above zero is never rounded to $0."""
     if cost is None:
         return "unknown"
     return f"${cost:,.2f}" if cost >= 1 else f"${cost and max(cost, 0.0001):.4f}"
 
 
-def listed(items: Sequence[str], most: int) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+def listed(items: Sequence[str], limit: int) -> str:
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more
 
 
 def tokens(spending: Spending) -> str:
@@ -57,3 +61,52 @@ def resume_command(run: Run) -> str:
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     filters = [word for only in run.only for word in ("--only", only)]
     return shlex.join(["truemark", "run", os.fspath(shown), *filters, "--resume"])
+
+
+def reasons(trial: Trial) -> list[str]:
+    """Why a trial did not pass."""
+    if isinstance(trial.outcome, Failure):
+        return [f"{trial.outcome.kind}: {trial.outcome.message}"]
+    return [f"{check}: {grade.reason}" for check, grade in trial.grades.items() if not grade.passed]
+
+
+def compared_names(target: TargetComparison) -> str:
+    return target.name if target.name == target.old_name else f"{target.old_name} -> {target.name}"
+
+
+def signed_interval(gap: Gap) -> str:
+    return f"{gap.interval[0]:+.3f} to {gap.interval[1]:+.3f}"
+
+
+def p_value(gap: Gap) -> str:
+    return "p < 0.001" if gap.p_value < 0.001 else f"p = {gap.p_value:.3f}"
+
+
+def gap_sentence(gap: Gap) -> str:
+    scores = f"{share(gap.old_score)} -> {share(gap.new_score)}"
+    test = f"{gap.delta:+.3f} (95% interval {signed_interval(gap)}), {p_value(gap)}"
+    return f"{scores} over {counted(gap.cases, 'case')}: {test}"
+
+
+def gap_meaning(gap: Gap) -> str:
+    """What the test says, for someone who does not read p-values."""
+    if gap.p_value < SIGNIFICANCE:
+        return f"The new run is {'better' if gap.delta > 0 else 'worse'}, by more than chance explains."
+    if gap.cases_to_settle is None:
+        return "The pass rates are the same."
+    return f"Chance could explain this gap. It would take about {gap.cases_to_settle:,} cases to settle."
+
+
+def conclusion(comparison: Comparison) -> str:
+    """One line that gives the reason for the exit code."""
+    if comparison.differences:
+        return "Not comparable: the two were not graded alike."
+    regressed = {case for target in comparison.targets for case in target.regressed}
+    undecided = {case for target in comparison.targets for case in target.undecided}
+    unmeasured = [target.name for target in comparison.targets if target.cause]
+    findings = {
+        f"Not measured: {', '.join(unmeasured)}.": unmeasured,
+        f"Not measured: {counted(len(undecided), 'case')}.": undecided,
+        f"Regression in {counted(len(regressed), 'case')}.": regressed,
+    }
+    return " ".join(sentence for sentence, found in findings.items() if found) or "No regression."

@@ -1,26 +1,116 @@
-"""Running an application: its socket, the door that each request passes, and a clean stop."""
+"""What both servers share: who may call them, their socket, the limits on a request, and a clean stop."""
 
 import asyncio
+import hmac
 import logging
 import multiprocessing
 import signal
 import socket
 import sys
+from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from truemark.errors import InputError, NotMeasured
-from truemark.web.access import SAFE_HEADERS, Access
 
-MOST_BODY_BYTES = 8 * 1024 * 1024
+HEALTH_PATH = "/health"
+SAFE_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; media-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Access:
+    """Where a server listens, the token that it asks for, and further `names` by which it may be called."""
+
+    host: str = "127.0.0.1"
+    port: int = 0
+    token: str | None = field(default=None, repr=False)
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.token and not _is_loopback(self.host):
+            raise InputError(
+                f"Other machines could reach '{self.host}', so it needs a token. Set TRUEMARK_TOKEN to a "
+                "long random text, or leave out --host to listen on this machine only."
+            )
+
+    def admit(self, request: web.Request) -> None:
+        """Raise a 401 or 403 unless the request is allowed."""
+        if not self._answers_to(_host_name(request.host)):
+            raise web.HTTPForbidden(
+                text="The Host header names another server. If the name is yours, add it with --allow-host."
+            )
+        if request.method not in ("GET", "HEAD") and _is_cross_site(request):
+            raise web.HTTPForbidden(text="A page of another site may not write here.")
+        if self.token and request.path != HEALTH_PATH and not _carries(request, self.token):
+            raise web.HTTPUnauthorized(
+                text="The token is missing or wrong. Send it as 'Authorization: Bearer TOKEN', or in a "
+                "browser give it as the password, with any user name.",
+                headers={"WWW-Authenticate": 'Basic realm="truemark", charset="UTF-8"'},
+            )
+
+    def _answers_to(self, name: str) -> bool:
+        """A stranger's site can point its own name at this machine, so only known names are answered."""
+        if _is_loopback(name) or name in map(_host_name, self.names):
+            return True
+        if _is_loopback(self.host):
+            return False
+        with suppress(ValueError):
+            return bool(ip_address(name))
+        return name in (self.host.lower(), socket.gethostname().lower())
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _host_name(host_and_port: str) -> str:
+    with suppress(ValueError):
+        return urlsplit(f"//{host_and_port}").hostname or ""
+    return ""
+
+
+def _is_cross_site(request: web.Request) -> bool:
+    """Browsers say where a request comes from, in one header or the other. Other programs send neither."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site != "same-origin"
+    origin = request.headers.get("Origin")
+    return origin is not None and origin.partition("://")[2].lower() != request.host.lower()
+
+
+def _carries(request: web.Request, token: str) -> bool:
+    scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+    try:
+        given = credentials.strip().encode()
+        if scheme.lower() == "basic":
+            given = b64decode(given).partition(b":")[2]
+    except ValueError:
+        return False
+    return hmac.compare_digest(given, token.encode())
+
+
+MAX_BODY_BYTES = 8 * 1024 * 1024
 SECONDS_TO_SEND_A_BODY = 60
 SECONDS_TO_FINISH = 60
-SECONDS_TO_READ_WHAT_CAME = 0.1
-# While a thread computes, a request waits this long for the interpreter, many times over. Python's is 5 ms.
+SECONDS_TO_READ_PENDING = 0.1
+# Python's switch interval of 5 ms makes each request wait many times that while another thread computes.
 SECONDS_BETWEEN_THREADS = 0.0005
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -39,25 +129,25 @@ log = logging.getLogger("truemark.web")
 log.addFilter(_is_safe_to_log)
 
 
-class _Door:
-    """Lets in only what `access` allows, words each refusal, and knows when no request is under way."""
+class _RequestGuard:
+    """Applies `access`, turns errors into responses, and counts the requests in flight for a clean stop."""
 
     def __init__(self, access: Access, explain: Explain) -> None:
         self._access = access
         self._explain = explain
-        self._inside = 0
+        self._in_flight = 0
         self._closing = False
-        self._emptied = asyncio.Event()
+        self._drained = asyncio.Event()
 
     @web.middleware
-    async def pass_through(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        self._inside += 1
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self._in_flight += 1
         try:
             response = await self._respond(request, handler)
         finally:
-            self._inside -= 1
-            if self._closing and not self._inside:
-                self._emptied.set()
+            self._in_flight -= 1
+            if self._closing and not self._in_flight:
+                self._drained.set()
         if self._closing:
             response.force_close()
         return response
@@ -65,10 +155,10 @@ class _Door:
     async def close(self) -> None:
         # aiohttp's own shutdown stops reading, which would strand a request whose body is still arriving.
         self._closing = True
-        await asyncio.sleep(SECONDS_TO_READ_WHAT_CAME)
-        if self._inside:
+        await asyncio.sleep(SECONDS_TO_READ_PENDING)
+        if self._in_flight:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._emptied.wait(), SECONDS_TO_FINISH)
+                await asyncio.wait_for(self._drained.wait(), SECONDS_TO_FINISH)
 
     async def _respond(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -89,19 +179,19 @@ class _Door:
             return self._explain(503, str(error))
 
 
-_DOOR = web.AppKey("door", _Door)
+_GUARD = web.AppKey("guard", _RequestGuard)
 
 
 def application(access: Access, explain: Explain) -> web.Application:
     """An application without routes, and with the safe defaults."""
-    door = _Door(access, explain)
-    app = web.Application(middlewares=[door.pass_through], client_max_size=MOST_BODY_BYTES)
-    app[_DOOR] = door
+    guard = _RequestGuard(access, explain)
+    app = web.Application(middlewares=[guard.middleware], client_max_size=MAX_BODY_BYTES)
+    app[_GUARD] = guard
     app.on_response_prepare.append(_add_safe_headers)
     return app
 
 
-def fixed(body: bytes, content_type: str) -> Handler:
+def static_text(body: bytes, content_type: str) -> Handler:
     """A route that always gives this UTF-8 text."""
 
     async def handle(_request: web.Request) -> web.Response:
@@ -136,7 +226,7 @@ async def host(app: web.Application, listener: socket.socket, stop: asyncio.Even
         await stop.wait()
     finally:
         await site.stop()
-        await app[_DOOR].close()
+        await app[_GUARD].close()
         await runner.cleanup()
 
 
@@ -178,7 +268,7 @@ async def _receive_body(request: web.Request) -> None:
         async with asyncio.timeout(SECONDS_TO_SEND_A_BODY):
             await request.read()
     except web.HTTPRequestEntityTooLarge as error:
-        error.text = f"The body is too large: the limit is {MOST_BODY_BYTES:,} bytes."
+        error.text = f"The body is too large: the limit is {MAX_BODY_BYTES:,} bytes."
         raise
     except TimeoutError:
         raise web.HTTPRequestTimeout(

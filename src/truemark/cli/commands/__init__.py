@@ -1,1 +1,1 @@
-"""One module for each command. They import what is heavy only when they run, to keep `--help` quick."""
+"""The commands. They import what is heavy only when they run, to keep `--help` quick."""

@@ -1,4 +1,4 @@
-"""`truemark board` and its commands."""
+"""`truemark board` and its commands, and `truemark prune`."""
 
 import sys
 from datetime import UTC, datetime
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from truemark.cli.environment import load_env
-from truemark.cli.output import json_option, print_json, stdout_for_data
-from truemark.errors import FELL_SHORT, NotMeasured
+from truemark.cli.options import json_option, load_env
+from truemark.cli.output import print_json, stdout_for_data
+from truemark.errors import FELL_SHORT, InputError, NotMeasured
 
 
 def _with_env(_context: click.Context, _parameter: click.Parameter, location: Path) -> Path:
@@ -180,7 +180,7 @@ def weekly(location: Path, out: Path | None, as_json: bool) -> None:
     """
     from truemark.board import load_board, run_weekly
     from truemark.board.terminal import print_weekly
-    from truemark.cli.running import run_watched
+    from truemark.cli.results import run_watched
     from truemark.report.screen import Screen
     from truemark.store import Store
 
@@ -211,3 +211,37 @@ def _set_hidden(location: Path, month: str, hidden: bool, reason: str, only: tup
         Screen().line(f"{verb} {counted(changed, 'row')} of {month}. The next build publishes the reason.")
     else:
         Screen().line(f"Those rows of {month} are {'already' if hidden else 'not'} hidden.")
+
+
+@click.command()
+@click.option("--older-than", "age", required=True, metavar="AGE", help="Such as 90d, 12w or 36h.")
+@click.option("--suite", metavar="NAME", help="Only the runs of this suite.")
+@click.option("--dry-run", is_flag=True, help="Say what would be deleted; delete nothing.")
+@json_option
+def prune(age: str, suite: str | None, dry_run: bool, as_json: bool) -> None:
+    """Delete old raw runs and old verdicts of the review queue.
+
+    It spares runs that a board has yet to seal, and whatever people labelled. No published figure changes.
+
+    \b
+    Example:
+      truemark prune --older-than 90d
+    """
+    from truemark.board import Pruned, prune, to_duration
+    from truemark.board.terminal import print_pruned
+    from truemark.report.screen import Screen
+    from truemark.store import NoStore, Store
+
+    try:
+        older_than = to_duration(age)
+    except ValueError as error:
+        raise InputError(f"--older-than: {error}") from None
+    try:
+        with Store(create=False) as store:
+            pruned = prune(store, older_than, now=datetime.now(UTC), suite=suite, dry_run=dry_run)
+    except NoStore:
+        pruned = Pruned()
+    if as_json:
+        print_json(pruned)
+    else:
+        print_pruned(Screen(), pruned, dry_run=dry_run)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from truemark.cli.gate_options import Share, local_gate_options
-from truemark.cli.output import json_option, print_json
+from truemark.cli.options import json_option
+from truemark.cli.output import print_json
 from truemark.errors import BAD_INPUT, FELL_SHORT, NOT_MEASURED, InputError, Problem
 
 if TYPE_CHECKING:

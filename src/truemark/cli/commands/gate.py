@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from truemark.cli.gate_options import Share, gate_options
-from truemark.cli.output import scheduler_option, stdout_for_data
+from truemark.cli.options import scheduler_option
+from truemark.cli.output import stdout_for_data
 from truemark.errors import BAD_INPUT
 
 if TYPE_CHECKING:

@@ -1,8 +1,86 @@
-"""`truemark runs`."""
+"""The commands that make and read runs."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from truemark.cli.output import json_option, print_json
+from truemark.cli.options import (
+    MAX_CHANGES_LISTED,
+    CiFiles,
+    ci_options,
+    json_option,
+    listening_options,
+    load_env,
+    run_argument,
+    scheduler_option,
+)
+from truemark.cli.output import print_json, stdout_for_data, while_read
+from truemark.errors import InputError, did_you_mean
+
+
+@click.command()
+@click.argument("location", metavar="SUITE", type=click.Path(path_type=Path))
+@json_option
+@click.option("--resume", is_flag=True, help="Do what the last run left pending or lost to an outside cause.")
+@click.option("--only", multiple=True, metavar="COLUMN=VALUE", help="Only these cases. The run is a preview.")
+@click.option("--dry-run", is_flag=True, help="Show the planned calls and their greatest cost; call nothing.")
+@scheduler_option
+@ci_options
+def run(
+    location: Path,
+    as_json: bool,
+    resume: bool,
+    only: tuple[str, ...],
+    dry_run: bool,
+    scheduler: str | None,
+    files: CiFiles,
+) -> None:
+    """Run a suite and print its leaderboard.
+
+    SUITE is a YAML file, or a folder that holds suite.yaml.
+
+    \b
+    Example:
+      truemark run my-shop --only tags=asks-russian
+      truemark run evals --baseline baseline.json --junit junit.xml
+    """
+    from truemark.cli.results import ReportWriter, print_report, run_watched
+    from truemark.runs.planning import run_to_resume
+    from truemark.store import Store
+    from truemark.suite import load_suite
+
+    load_env(location)
+    if dry_run:
+        _print_plan(location, only, as_json)
+        return
+    with stdout_for_data() as stdout:
+        suite = load_suite(location, "plan" if scheduler else "run").narrowed(only)
+        writer = ReportWriter(files, suite.path, is_preview=bool(suite.only))
+        with Store() as store:
+            summary = run_watched(suite, store, run_to_resume(store, suite) if resume else None, scheduler)
+            with writer.reporting(store, summary) as report, while_read(stdout):
+                print_report(stdout, report, as_json=as_json)
+    sys.exit(report.exit_code)
+
+
+def _print_plan(location: Path, only: tuple[str, ...], as_json: bool) -> None:
+    from truemark.report.screen import Screen
+    from truemark.report.terminal import print_estimates
+    from truemark.runs.spending import estimate
+    from truemark.suite import load_suite
+
+    with stdout_for_data():
+        estimates = estimate(load_suite(location, "plan").narrowed(only))
+    if as_json:
+        print_json({"planned": estimates})
+    else:
+        print_estimates(Screen(), estimates)
 
 
 @click.command()
@@ -16,8 +94,8 @@ def runs(as_json: bool, suite: str | None) -> None:
       truemark runs --suite shop
     """
     from truemark.cli.results import summary_json
-    from truemark.report.listings import print_runs
     from truemark.report.screen import Screen
+    from truemark.report.terminal import print_runs
     from truemark.runs.summarizing import summarize
     from truemark.store import NoStore, Store
 
@@ -32,3 +110,216 @@ def runs(as_json: bool, suite: str | None) -> None:
         print_runs(Screen(), summaries)
     else:
         click.echo("There are no runs yet. Start one with: truemark run SUITE", err=True)
+
+
+if TYPE_CHECKING:
+    from truemark.records import Trial
+    from truemark.store import Run, Store
+
+
+@click.command()
+@run_argument
+@json_option
+@click.option("--target", metavar="NAME", help="List only this target's replies.")
+@click.option("--case", "case_id", metavar="ID", help="List this case's replies, passed ones too.")
+@click.option(
+    "--limit", type=click.IntRange(0), default=50, show_default=True, help="The most replies to list."
+)
+@ci_options
+def show(
+    run_id: str | None, as_json: bool, target: str | None, case_id: str | None, limit: int, files: CiFiles
+) -> None:
+    """Print a run's summary, and the replies that did not pass.
+
+    RUN is a run's id, or its beginning; by default the latest. The exit code is the run's.
+
+    \b
+    Example:
+      truemark show --target careful
+      truemark show --save baseline.json
+    """
+    from truemark.cli.results import ReportWriter, print_report, trial_json
+    from truemark.runs.summarizing import summarize
+    from truemark.store import Store
+
+    with Store(create=False) as store:
+        run = store.runs.get(run_id)
+        found = list(islice(_chosen_trials(store, run, target, case_id), limit + 1))
+        trials, more = found[:limit], len(found) > limit
+        writer = ReportWriter(files, Path(run.path), is_preview=run.is_preview)
+        with writer.reporting(store, summarize(store, run)) as report, while_read(sys.stdout):
+            listed = {"trials": [trial_json(trial) for trial in trials], "more_trials": more}
+            print_report(sys.stdout, report, as_json=as_json, **listed)
+            if not as_json:
+                _print_trials(store, run, trials, more)
+    sys.exit(report.exit_code)
+
+
+def _chosen_trials(store: "Store", run: "Run", target: str | None, case_id: str | None) -> Iterator["Trial"]:
+    names = [planned.name for planned in run.plan.targets]
+    if target is not None and target not in names:
+        raise InputError(f"Run {run.id} has no target '{target}'.{did_you_mean(target, names)}")
+    if case_id is None:
+        return store.trials.read(run, target=target, states=("failed", "error", "ungraded"))
+    if not list(store.runs.cases(run, [case_id])):
+        raise InputError(f"Run {run.id} has no case '{case_id}'.")
+    return store.trials.read(run, target=target, case_ids=[case_id])
+
+
+def _print_trials(store: "Store", run: "Run", trials: list["Trial"], more: bool) -> None:
+    from truemark.report.screen import Screen
+    from truemark.report.terminal import print_trials
+
+    shown = {trial.case for trial in trials}
+    print_trials(Screen(), trials, {c.case.id: c.case for c in store.runs.cases(run) if c.case.id in shown})
+    if more:
+        click.echo(f"\nThese are the first {len(trials)}; raise --limit, or use: truemark view")
+
+
+@click.command()
+@run_argument
+@json_option
+@click.option("--suite", "location", type=click.Path(path_type=Path), help="By default, the run's own file.")
+def regrade(run_id: str | None, as_json: bool, location: Path | None) -> None:
+    """Grade a stored run again with the suite's present checks.
+
+    No target is called. Only grades that changed or were ungraded are repeated; the earlier ones are kept.
+
+    \b
+    Example:
+      truemark regrade
+    """
+    from truemark.cli.results import print_result
+    from truemark.report.screen import Screen
+    from truemark.report.terminal import print_flips
+    from truemark.runs.regrading import regrade_run
+    from truemark.store import Store
+    from truemark.suite import load_suite
+    from truemark.waiting import wait_for
+
+    with stdout_for_data() as stdout, Store(create=False) as store:
+        run = store.runs.get(run_id)
+        location = location or Path(run.path)
+        load_env(location)
+        regraded = wait_for(regrade_run(load_suite(location, "grade"), store, run))
+        changes = {"grades_repeated": regraded.grades_repeated, "flips": regraded.flips}
+        with while_read(stdout):
+            print_result(stdout, store, regraded.summary, as_json=as_json, **changes)
+            if not as_json:
+                print_flips(Screen(stdout), regraded)
+    sys.exit(regraded.summary.exit_code)
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=MAX_CHANGES_LISTED,
+    show_default=True,
+    help="For each target, the most changed cases to show with their replies.",
+)
+def compare(old: str, new: str, as_json: bool, limit: int) -> None:
+    """Compare two runs case by case.
+
+    OLD and NEW are run ids, or files written by --save. The exit code is 1 if a case has regressed, and 3 if
+    a run was not measured or the two were not graded alike.
+
+    \b
+    Example:
+      truemark compare baseline.json 20270102-0930
+    """
+    from truemark.cli.results import comparison_json
+    from truemark.report.comparison import print_comparison
+    from truemark.report.screen import Screen
+    from truemark.runs import compare as comparing
+    from truemark.store import Store
+
+    with ExitStack() as stack:
+        # Snapshots are many small objects and no garbage: looking for some takes a third of the time.
+        gc.disable()
+        stack.callback(gc.enable)
+        # Two files can be compared where there is no store.
+        store = None if _is_file(old) and _is_file(new) else stack.enter_context(Store(create=False))
+        before, after = (
+            comparing.snapshot_of(store, store.runs.get(name))
+            if store and not _is_file(name)
+            else comparing.read_baseline(Path(name))
+            for name in (old, new)
+        )
+        comparison = comparing.compare(before, after)
+        if store:
+            comparing.add_replies(store, comparison, before, after, limit)
+    with while_read(sys.stdout):
+        if as_json:
+            print_json(comparison_json(comparison))
+        else:
+            print_comparison(Screen(), comparison, limit)
+    sys.exit(comparison.exit_code)
+
+
+def _is_file(name: str) -> bool:
+    """A run's id has no dot or slash, so a mistyped file's name is not mistaken for one."""
+    return Path(name).is_file() or not name.replace("-", "").isalnum()
+
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@run_argument
+@json_option
+@click.option("--labels", type=_FILE, metavar="FILE", help="People's labels: case, target, check, label.")
+@click.option("--ratings", type=_FILE, metavar="FILE", help="People's ratings of translations.")
+def audit(run_id: str | None, as_json: bool, labels: Path | None, ratings: Path | None) -> None:
+    """Say why a run might not be trusted, with replies to read.
+
+    No target is called and no grade is changed. A judge is asked again about at most 40 replies for each
+    check. Findings are advice: the exit code is 0 unless the input is bad.
+
+    \b
+    Example:
+      truemark audit --labels labels.csv
+    """
+    from truemark.report.audit import print_audit
+    from truemark.report.screen import Screen
+    from truemark.runs.audit.auditing import audit_run
+    from truemark.store import Store
+    from truemark.waiting import wait_for
+
+    with stdout_for_data() as stdout, Store(create=False) as store:
+        run = store.runs.get(run_id)
+        load_env(Path(run.path))
+        result = wait_for(audit_run(store, run, labels=labels, ratings=ratings))
+        if as_json:
+            print_json(result, stream=stdout)
+        else:
+            print_audit(Screen(stdout), result)
+
+
+if TYPE_CHECKING:
+    from truemark.web.hosting import Access
+
+
+@click.command()
+@listening_options(default_port=7350)
+def view(access: "Access") -> None:
+    """Read and label runs and gate verdicts in a browser.
+
+    \b
+    Example:
+      truemark view --port 8000
+    """
+    import asyncio
+
+    from truemark.store import Store
+    from truemark.web.hosting import host_until_stopped, listen
+    from truemark.web.viewer import viewer_app
+
+    def announce(url: str) -> None:
+        click.echo(f"The viewer is at {url} (Ctrl-C stops it)", err=True)
+
+    with listen(access) as listener, Store() as store:
+        asyncio.run(host_until_stopped(viewer_app(store, access), listener, announce))

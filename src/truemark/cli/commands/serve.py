@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from truemark.cli.gate_options import gate_options
-from truemark.cli.listening import listening_options
+from truemark.cli.options import listening_options
 
 if TYPE_CHECKING:
     from truemark.gate import GateSettings
-    from truemark.web.access import Access
+    from truemark.web.hosting import Access
 
 MOST_WORKERS = 256
 

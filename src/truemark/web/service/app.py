@@ -11,8 +11,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from truemark.errors import InputError, NotMeasured
 from truemark.gate import Analysis, Gate, Hearing, Verdict
-from truemark.web.access import HEALTH_PATH, Access
-from truemark.web.hosting import application, fixed, log
+from truemark.web.hosting import HEALTH_PATH, Access, application, log, static_text
 from truemark.web.service import openapi
 from truemark.web.service.bodies import Answer, Batch, Health, Refusal, Verdicts, parse
 from truemark.web.service.metrics import Metrics
@@ -34,7 +33,7 @@ def service_app(gate: Gate, access: Access, metrics: Metrics, *, record: bool = 
     app.router.add_post("/v1/gate/batch", judging.batch)
     app.router.add_get("/metrics", judging.metrics)
     for path, data in (("/", openapi.index(document)), (openapi.PATH, document), (HEALTH_PATH, Health("ok"))):
-        app.router.add_get(path, fixed(orjson.dumps(data), "application/json"))
+        app.router.add_get(path, static_text(orjson.dumps(data), "application/json"))
     if recorder:
         app.cleanup_ctx.append(recorder.lifetime)
     return app

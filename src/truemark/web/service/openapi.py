@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from truemark.gate import Verdict
-from truemark.web.access import HEALTH_PATH
-from truemark.web.hosting import MOST_BODY_BYTES
+from truemark.web.hosting import HEALTH_PATH, MAX_BODY_BYTES
 from truemark.web.service.bodies import Answer, Batch, Health, Refusal, Verdicts
 
 PATH = "/openapi.json"
@@ -19,7 +18,7 @@ _AT_THE_DOOR = {
 _OF_A_BODY = {
     "400": "The body is not JSON, a field is missing or wrong, or a text is past the gate's limits.",
     "408": "The body took too long to arrive.",
-    "413": f"The body is over {MOST_BODY_BYTES:,} bytes.",
+    "413": f"The body is over {MAX_BODY_BYTES:,} bytes.",
 }
 
 

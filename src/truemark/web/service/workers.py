@@ -13,8 +13,7 @@ from aiohttp import web
 
 from truemark.errors import NotMeasured
 from truemark.gate import Gate
-from truemark.web.access import Access
-from truemark.web.hosting import STOP_SIGNALS, host_until_stopped, listen, log, url_of
+from truemark.web.hosting import STOP_SIGNALS, Access, host_until_stopped, listen, log, url_of
 from truemark.web.service.app import service_app
 from truemark.web.service.metrics import Metrics
 

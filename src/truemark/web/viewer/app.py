@@ -1,4 +1,4 @@
-"""The viewer's routes. Each page is a plain function of a `Visit`, and is run on a thread."""
+"""The viewer's routes. Each page is a plain function of a `PageRequest`, and is run on a thread."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,29 +9,28 @@ from aiohttp.typedefs import Handler
 from jinja2 import Environment
 
 from truemark.errors import InputError
-from truemark.report import comparison_wording
+from truemark.report import wording
 from truemark.report.html import environment, stylesheet
 from truemark.store import Store
-from truemark.web.access import Access
-from truemark.web.hosting import application, fixed
-from truemark.web.viewer import compare_page, grid_page, label_pages, queue_pages, run_pages, trial_pages
-from truemark.web.viewer.figures import Figures
-from truemark.web.viewer.visit import LONGEST_NOTE, LONGEST_TEXT, Visit, address
+from truemark.web.hosting import Access, application, static_text
+from truemark.web.viewer import queue_pages, run_pages, trial_pages
+from truemark.web.viewer.cache import RunCache
+from truemark.web.viewer.request import MAX_NOTE_CHARS, MAX_TEXT_CHARS, PageRequest, address
 
-Page = Callable[[Visit], web.StreamResponse]
+Page = Callable[[PageRequest], web.StreamResponse]
 
 _ROUTES: list[tuple[str, str, Page]] = [
     ("GET", "/", run_pages.runs),
     ("GET", "/runs/{run}", run_pages.run),
-    ("GET", "/runs/{run}/grid", grid_page.grid),
+    ("GET", "/runs/{run}/grid", run_pages.grid),
     ("GET", "/runs/{run}/read", trial_pages.first_trial),
     ("GET", "/runs/{run}/trial", trial_pages.trial),
     ("GET", "/runs/{run}/reply", trial_pages.whole_reply),
     ("GET", "/runs/{run}/audio", trial_pages.audio),
-    ("GET", "/runs/{run}/labels", label_pages.labels),
-    ("POST", "/runs/{run}/labels", label_pages.add_label),
-    ("GET", "/runs/{run}/examples", label_pages.examples),
-    ("GET", "/compare", compare_page.comparison),
+    ("GET", "/runs/{run}/labels", trial_pages.labels),
+    ("POST", "/runs/{run}/labels", trial_pages.add_label),
+    ("GET", "/runs/{run}/examples", trial_pages.examples),
+    ("GET", "/compare", run_pages.comparison),
     ("GET", "/queue", queue_pages.queue),
     ("GET", "/queue/labelled.jsonl", queue_pages.export),
     ("GET", "/queue/{item}", queue_pages.item),
@@ -40,7 +39,7 @@ _ROUTES: list[tuple[str, str, Page]] = [
 
 
 def viewer_app(store: Store, access: Access) -> web.Application:
-    figures, pages = Figures(store), _templates()
+    cache, pages = RunCache(store), _templates()
 
     def explain(status: int, cause: str) -> web.Response:
         html = pages.get_template("refusal.html").render(status=status, cause=cause)
@@ -48,18 +47,20 @@ def viewer_app(store: Store, access: Access) -> web.Application:
 
     def handler(page: Page) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
-            return await asyncio.to_thread(page, Visit(store, figures, pages, request, await _form(request)))
+            return await asyncio.to_thread(
+                page, PageRequest(store, cache, pages, request, await _form(request))
+            )
 
         return handle
 
     async def close(_app: web.Application) -> None:
-        figures.close()
+        cache.close()
 
     app = application(access, explain)
     app.add_routes(web.route(method, path, handler(page)) for method, path, page in _ROUTES)
     script, styles = files(__package__) / "viewer.js", stylesheet(pages, "run.css", "viewer.css")
-    app.router.add_get("/viewer.js", fixed(script.read_bytes(), "text/javascript"))
-    app.router.add_get("/viewer.css", fixed(styles.encode(), "text/css"))
+    app.router.add_get("/viewer.js", static_text(script.read_bytes(), "text/javascript"))
+    app.router.add_get("/viewer.css", static_text(styles.encode(), "text/css"))
     app.on_cleanup.append(close)
     return app
 
@@ -75,10 +76,10 @@ def _templates() -> Environment:
     pages = environment(__package__)
     pages.globals.update(
         address=address,
-        comparison_wording=comparison_wording,
-        LONGEST_NOTE=LONGEST_NOTE,
-        LONGEST_TEXT=LONGEST_TEXT,
+        wording=wording,
+        MAX_NOTE_CHARS=MAX_NOTE_CHARS,
+        MAX_TEXT_CHARS=MAX_TEXT_CHARS,
     )
     for name in pages.list_templates(["html"]):
-        pages.get_template(name)  # compiling takes longer than any page, so no first visit waits for it
+        pages.get_template(name)  # compiling takes longer than any page, so no first request waits for it
     return pages

@@ -8,9 +8,9 @@ from typing import Any
 from truemark.errors import InputError
 from truemark.gate import context_text
 
-MOST_CLAIMS = 100
+MAX_CLAIMS = 100
 # Whoever judges a claim may need all of the context, so far more of it is shown than of other texts.
-LONGEST_CONTEXT = 200_000
+MAX_CONTEXT_CHARS = 200_000
 _TONES = ((0.7, "good"), (0.4, "warn"), (0.0, "bad"))
 
 
@@ -45,14 +45,14 @@ class Grounding:
     left_out: int
 
 
-def grounding(verdict: Mapping[str, Any], response: str, context: object, longest: int) -> Grounding:
+def grounding(verdict: Mapping[str, Any], response: str, context: object, limit: int) -> Grounding:
     weakest = sorted(enumerate(verdict["claims"], start=1), key=lambda item: item[1]["support"])
-    claims = {number: claim | {"tone": _tone(claim)} for number, claim in weakest[:MOST_CLAIMS]}
+    claims = {number: claim | {"tone": _tone(claim)} for number, claim in weakest[:MAX_CLAIMS]}
     evidence = [(n, claim["evidence"], claim["tone"]) for n, claim in claims.items() if claim["evidence"]]
     source = _source(context, [span for _, span, _ in evidence])
     return Grounding(
-        _marked(response, ((n, claim, claim["tone"]) for n, claim in claims.items()), longest),
-        _marked(source, evidence, LONGEST_CONTEXT) if source else None,
+        _marked(response, ((n, claim, claim["tone"]) for n, claim in claims.items()), limit),
+        _marked(source, evidence, MAX_CONTEXT_CHARS) if source else None,
         claims,
         len(weakest) - len(claims),
     )
@@ -71,12 +71,12 @@ def _tone(claim: Mapping[str, Any]) -> str:
     return next(tone for least, tone in _TONES if claim["support"] >= least)
 
 
-def _marked(text: str, spans: Iterable[tuple[int, Mapping[str, Any], str]], longest: int) -> Marked:
+def _marked(text: str, spans: Iterable[tuple[int, Mapping[str, Any], str]], limit: int) -> Marked:
     """A span that several claims share takes the first one's tone."""
     found: dict[tuple[int, int], Piece] = {}
     for number, span, tone in spans:
         start, end = span["start"], span["end"]
-        if end <= longest:
+        if end <= limit:
             known = found.get((start, end), Piece(text[start:end], (), tone))
             found[start, end] = Piece(known.text, tuple(sorted((*known.claims, number))), known.tone)
     pieces, at = [], 0
@@ -84,4 +84,4 @@ def _marked(text: str, spans: Iterable[tuple[int, Mapping[str, Any], str]], long
         if start >= at:
             pieces += [Piece(text[at:start]), piece]
             at = end
-    return Marked([*pieces, Piece(text[at:longest])], len(text))
+    return Marked([*pieces, Piece(text[at:limit])], len(text))

@@ -1,4 +1,4 @@
-"""One request to the viewer: what its address asks for, and how a page is made for it."""
+"""One request to the viewer, and the kinds of response to it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
@@ -14,12 +14,12 @@ from truemark.errors import InputError
 from truemark.store import Run, Store
 from truemark.store.browsing import Browsing, TrialKey
 from truemark.store.filters import Filter
-from truemark.web.viewer.figures import Figures
+from truemark.web.viewer.cache import RunCache
 
 ROWS_PER_PAGE = 50
-LONGEST_TEXT = 20_000
-LONGEST_NOTE = 2000
-_MOST_DIGITS = 9
+MAX_TEXT_CHARS = 20_000
+MAX_NOTE_CHARS = 2000
+_MAX_DIGITS = 9
 
 Row = TypeVar("Row")
 
@@ -31,16 +31,18 @@ def address(path: str, /, **query: object) -> str:
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
+    """What one request asks for, and how to link to and render pages for it."""
+
     store: Store
-    figures: Figures
+    cache: RunCache
     pages: Environment
-    request: web.Request
+    http: web.Request
     form: Mapping[str, object]
 
     @cached_property
     def run(self) -> Run:
-        return self.run_named(self.request.match_info["run"])
+        return self.run_named(self.http.match_info["run"])
 
     def run_named(self, run_id: str) -> Run:
         try:
@@ -74,12 +76,12 @@ class Visit:
         return first_page(islice(rows, self.skip, None))
 
     def text(self, name: str) -> str:
-        return self.request.query.get(name, "")
+        return self.http.query.get(name, "")
 
     def number(self, name: str) -> int:
-        text = self.request.match_info.get(name) or self.text(name) or "0"
-        if not text.isdecimal() or len(text) > _MOST_DIGITS:
-            raise InputError(f"`{name}` must be a whole number of up to {_MOST_DIGITS} digits.")
+        text = self.http.match_info.get(name) or self.text(name) or "0"
+        if not text.isdecimal() or len(text) > _MAX_DIGITS:
+            raise InputError(f"`{name}` must be a whole number of up to {_MAX_DIGITS} digits.")
         return int(text)
 
     def label(self) -> tuple[bool, str]:
@@ -87,8 +89,8 @@ class Visit:
         answer, note = self.form.get("answer"), self.form.get("note", "")
         if answer not in ("true", "false"):
             raise InputError("A label's `answer` must be true or false.")
-        if not isinstance(note, str) or len(note) > LONGEST_NOTE:
-            raise InputError(f"A note is text of up to {LONGEST_NOTE:,} characters.")
+        if not isinstance(note, str) or len(note) > MAX_NOTE_CHARS:
+            raise InputError(f"A note is text of up to {MAX_NOTE_CHARS:,} characters.")
         return answer == "true", note.strip()
 
     def within_run(self, page: str, /, **changes: object) -> str:
@@ -99,10 +101,10 @@ class Visit:
         return self.within_run(page, case=key.case, on=key.target, repeat=key.repeat)
 
     def on_page(self, number: int) -> str:
-        return address(self.request.path, **{**self.request.query, "page": number if number > 1 else None})
+        return address(self.http.path, **{**self.http.query, "page": number if number > 1 else None})
 
     def render(self, template: str, **values: Any) -> web.Response:
-        html = self.pages.get_template(template).render(visit=self, **values)
+        html = self.pages.get_template(template).render(request=self, **values)
         return web.Response(text=html, content_type="text/html")
 
 

@@ -1,0 +1,111 @@
+"""The options that several commands share, and `.env` files."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
+run_argument = click.argument("run_id", metavar="[RUN]", required=False)
+
+MAX_CHANGES_LISTED = 20
+
+_CI_HELP = {
+    "baseline": "Exit with 1 if a case has regressed from this saved baseline.",
+    "save": "Write the run as a baseline to commit.",
+    "junit": "Write JUnit XML.",
+    "markdown": "Write a summary for a pull request.",
+    "csv": "Write a row for each trial.",
+    "html": "Write a report as one page.",
+}
+
+
+@dataclass(frozen=True)
+class CiFiles:
+    """`exports` are by the name of their option."""
+
+    baseline: Path | None = None
+    save: Path | None = None
+    exports: dict[str, Path] = field(default_factory=dict)
+
+
+def ci_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options to a command, which gets them as one argument, `files`."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        given = {name: path for name in _CI_HELP if (path := arguments.pop(name))}
+        files = CiFiles(given.pop("baseline", None), given.pop("save", None), given)
+        command(**arguments, files=files)
+
+    decorated: Callable[..., None] = gathered
+    for name, text in reversed(_CI_HELP.items()):
+        decorated = click.option(f"--{name}", type=click.Path(dir_okay=False, path_type=Path), help=text)(
+            decorated
+        )
+    return decorated
+
+
+Command = Callable[..., None]
+
+
+def listening_options(default_port: int) -> Callable[[Command], Command]:
+    """The command receives them as `access`."""
+
+    def decorate(command: Command) -> Command:
+        @click.option(
+            "--port",
+            type=click.IntRange(0, 65535),
+            metavar="N",
+            default=default_port,
+            show_default=True,
+            help="0 picks a free one.",
+        )
+        @click.option(
+            "--host",
+            metavar="ADDRESS",
+            default="127.0.0.1",
+            show_default=True,
+            help="Any address but loopback needs a token.",
+        )
+        @click.option(
+            "--token",
+            envvar="TRUEMARK_TOKEN",
+            help="What callers must send. Prefer TRUEMARK_TOKEN: other users can see an option.",
+        )
+        @click.option(
+            "--allow-host",
+            "names",
+            metavar="NAME",
+            multiple=True,
+            help="Also answer to this name, as behind a proxy.",
+        )
+        @wraps(command)
+        def with_access(
+            port: int, host: str, token: str | None, names: tuple[str, ...], **others: Any
+        ) -> None:
+            from truemark.web.hosting import Access
+
+            command(access=Access(host, port, token and token.strip(), names), **others)
+
+        return with_access
+
+    return decorate
+
+
+def load_env(location: Path) -> None:
+    """Load the `.env` in this folder, or beside this file. Variables that are already set win."""
+    folder = location if location.is_dir() else location.resolve().parent
+    if (path := folder / ".env").is_file():
+        from io import StringIO
+
+        from dotenv import load_dotenv
+
+        from truemark.inputs.files import read_text
+
+        load_dotenv(stream=StringIO(read_text(path)))

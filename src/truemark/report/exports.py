@@ -1,0 +1,279 @@
+"""A run as files for CI: JUnit XML, a Markdown summary and CSV."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from itertools import groupby, islice
+from typing import Any, NamedTuple, TextIO
+
+from truemark.errors import FELL_SHORT, FINE, NOT_MEASURED
+from truemark.records import Case, Failure, State, Trial
+from truemark.report import wording
+from truemark.report.screen import clipped, counted, printable
+from truemark.report.wording import reasons
+from truemark.runs.compare import Comparison, TargetComparison
+from truemark.runs.summary import Summary, TargetSummary
+from truemark.store import PlannedCase, Run, Store
+from truemark.tables import write_csv
+from truemark.templates import as_text
+
+
+@dataclass(frozen=True)
+class RunReport:
+    """A stored run, its summary, and its comparison with a baseline if there is one."""
+
+    store: Store
+    run: Run
+    summary: Summary
+    comparison: Comparison | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return max(part.exit_code for part in (self.summary, self.comparison) if part)
+
+    def planned_trials(self, target: str) -> Iterator[tuple[PlannedCase, int, Trial | None]]:
+        """Each case and repeat that was planned for a target, with its trial unless that is pending."""
+        finished = self.store.trials.read(self.run, target=target)
+        upcoming = next(finished, None)
+        for planned in self.store.runs.cases(self.run):
+            for repeat in range(planned.case.repeats):
+                if upcoming and (upcoming.case, upcoming.repeat) == (planned.case.id, repeat):
+                    yield planned, repeat, upcoming
+                    upcoming = next(finished, None)
+                else:
+                    yield planned, repeat, None
+
+
+MAX_JUNIT_CHARS = 4000
+_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+
+
+class _JunitFault(NamedTuple):
+    """`tag` is `failure` where quality fell short, and `error` where it was not measured."""
+
+    tag: str
+    kind: str
+    message: str
+    detail: str = ""
+
+
+class _JunitCase(NamedTuple):
+    name: str
+    fault: _JunitFault | None
+    seconds: float = 0
+
+
+def write_junit(stream: TextIO, report: RunReport) -> None:
+    """A test suite for each target, and a test case for each planned trial."""
+    summary = report.summary
+    stream.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites{_attributes(name=summary.suite)}>\n')
+    for target in summary.targets:
+        _write_target(stream, report, target)
+    if report.comparison:
+        entries = list(_comparison_cases(report.comparison))
+        tags = [entry.fault.tag for entry in entries if entry.fault]
+        counts = {"tests": len(entries), "failures": tags.count("failure"), "errors": tags.count("error")}
+        name = f"{summary.suite} against its baseline"
+        stream.write(f"<testsuite{_attributes(name=name, **counts)}>\n")
+        _write_cases(stream, name, entries)
+    stream.write("</testsuites>\n")
+
+
+def _write_target(stream: TextIO, report: RunReport, target: TargetSummary) -> None:
+    name = f"{report.summary.suite}.{target.name}"
+    title = name if target.status == "ok" else f"{name} is {target.status.upper()}: {target.cause}"
+    lost = target.errors + target.ungraded + target.pending
+    counts = {"tests": target.asked, "failures": target.failed, "errors": lost}
+    stream.write(f"<testsuite{_attributes(name=title, **counts)}>\n<properties>")
+    for key, value in {"run": report.run.id, "status": target.status, "score": target.score}.items():
+        if value is not None:
+            stream.write(f"<property{_attributes(name=key, value=value)}/>")
+    stream.write("</properties>\n")
+    planned = report.planned_trials(target.name)
+    _write_cases(stream, name, (_junit_case(p.case, repeat, trial, target) for p, repeat, trial in planned))
+
+
+def _junit_case(case: Case, repeat: int, trial: Trial | None, target: TargetSummary) -> _JunitCase:
+    name = f"{case.id} (repeat {repeat + 1})" if case.repeats > 1 else case.id
+    if trial is None:
+        # An error and not a skip, which a CI system would show as green.
+        return _JunitCase(name, _JunitFault("error", "pending", f"Not finished: {target.cause}"))
+    if trial.state == "passed":
+        return _JunitCase(name, None, trial.outcome.seconds)
+    texts = {"input": as_text(case.columns.get("input")), "reply": trial.outcome.text}
+    detail = "\n".join(f"{label}: {clipped(text, MAX_JUNIT_CHARS)}" for label, text in texts.items() if text)
+    tag = "failure" if trial.state == "failed" else "error"
+    kind = trial.outcome.kind if isinstance(trial.outcome, Failure) else trial.state
+    return _JunitCase(name, _JunitFault(tag, kind, "; ".join(reasons(trial)), detail), trial.outcome.seconds)
+
+
+def _comparison_cases(comparison: Comparison) -> Iterator[_JunitCase]:
+    """A score can regress while every trial still passes, so regressions are test cases of their own."""
+    explanation = "\n".join([*comparison.differences, comparison.advice or ""]).strip()
+    for target in comparison.targets:
+        fault = _JunitFault("error", "not compared", target.cause, explanation) if target.cause else None
+        faults = {
+            change.case: _JunitFault(
+                "error" if change.kind == "undecided" else "failure", change.kind, str(change)
+            )
+            for change in target.changed
+            if change.kind not in ("worse", "better")
+        }
+        yield from (
+            _JunitCase(f"{wording.compared_names(target)}: {case}", fault) for case, fault in faults.items()
+        )
+        if not faults:
+            yield _JunitCase(wording.compared_names(target), fault)
+
+
+def _write_cases(stream: TextIO, group: str, entries: Iterable[_JunitCase]) -> None:
+    for name, fault, seconds in entries:
+        stream.write(f"<testcase{_attributes(classname=group, name=name, time=f'{seconds:.3f}')}>")
+        if fault:
+            attributes = _attributes(type=fault.kind, message=clipped(fault.message, MAX_JUNIT_CHARS))
+            stream.write(f"<{fault.tag}{attributes}>{_xml(fault.detail)}</{fault.tag}>")
+        stream.write("</testcase>\n")
+    stream.write("</testsuite>\n")
+
+
+def _attributes(**values: object) -> str:
+    return "".join(f' {name}="{_xml(str(value))}"' for name, value in values.items())
+
+
+def _xml(text: str) -> str:
+    return escape(_NOT_XML.sub("\ufffd", printable(text)))
+
+
+MAX_CHANGES = 10
+MAX_EXAMPLES = 5
+MAX_MARKDOWN_CHARS = 300
+_NOT_PASSED: tuple[State, ...] = ("failed", "error", "ungraded")
+_OUTCOMES = {FINE: "nothing fell short", FELL_SHORT: "FELL SHORT", NOT_MEASURED: "NOT MEASURED"}
+
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", "@": "@\u2060"})  # The joiner stops a mention.
+_MARKUP = re.compile(r"[\\`*\[\]|~#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\.")
+
+
+def write_markdown(stream: TextIO, report: RunReport) -> None:
+    """A summary that is short enough for a comment on a pull request."""
+    summary = report.summary
+    preview = f", a preview of {_markdown(' '.join(summary.only))}" if summary.only else ""
+    blocks = [
+        f"## truemark on {_markdown(summary.suite)}: {_OUTCOMES[report.exit_code]}",
+        f"Run {summary.run}: {counted(summary.cases, 'case')}{preview}.",
+        *_warnings(summary),
+        *_translation_means(summary),
+        _leaderboard(summary),
+        *(_comparison(report.comparison) if report.comparison else ()),
+        *_not_passed(report),
+    ]
+    stream.write("\n\n".join(filter(None, blocks)) + "\n")
+
+
+def _warnings(summary: Summary) -> Iterator[str]:
+    for target in summary.unscored:
+        yield f"> **Target {_markdown(target.name)} is {target.status}**: {_markdown(target.cause or '')}."
+    for target in summary.ranked:
+        if code := target.exit_code(summary.min_score):
+            below = "is below" if code == FELL_SHORT else "has ungraded trials that could lift it to"
+            yield f"> **Target {_markdown(target.name)} {below} min_score {summary.min_score:g}.**"
+
+
+def _translation_means(summary: Summary) -> Iterator[str]:
+    for target in summary.ranked:
+        if scores := target.translation:
+            low, high = scores.interval
+            yield (
+                f"Target {_markdown(target.name)} translates with a mean of **{scores.mean:.1f}** out of 100 "
+                f"(95% interval {low:.1f} to {high:.1f}), scored by {_markdown(', '.join(scores.scored_by))}."
+            )
+
+
+def _leaderboard(summary: Summary) -> str:
+    def row(target: TargetSummary) -> list[str]:
+        score = f"**{target.status}**" if target.score is None else wording.share(target.score)
+        rank = wording.rank(target, summary) if target.rank else ""
+        figures = [score, wording.interval(target.interval), wording.breakdown(target)]
+        return [rank, _markdown(target.name), *figures, wording.dollars(target.usage.cost)]
+
+    header = ["Rank", "Target", "Score", "95% interval", "Trials", "Cost"]
+    rows = [header, ["---"] * len(header), *map(row, (*summary.ranked, *summary.unscored))]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+
+
+def _comparison(comparison: Comparison) -> Iterator[str]:
+    yield f"### Against {_markdown(comparison.old)}"
+    yield f"**{_markdown(wording.conclusion(comparison))}**"
+    if comparison.differences:
+        yield from (_markdown(sentence) for sentence in (*comparison.differences, comparison.advice or ""))
+    else:
+        for target in comparison.targets:
+            yield from _compared_target(target)
+
+
+def _compared_target(target: TargetComparison) -> Iterator[str]:
+    name = f"Target {_markdown(wording.compared_names(target))}"
+    if target.gap is None:
+        yield f"{name} was **not compared**: {_markdown(target.cause or '')}."
+        return
+    yield f"{name}: {wording.gap_sentence(target.gap)}. {wording.gap_meaning(target.gap)}"
+    items = [f"**{change.kind}** {_markdown(str(change))}" for change in target.changed[:MAX_CHANGES]]
+    yield _list(items, len(target.changed))
+
+
+def _not_passed(report: RunReport) -> Iterator[str]:
+    """A few examples for each target, and one for a repeated case."""
+    for target in report.summary.targets:
+        trials = report.store.trials.read(report.run, target=target.name, states=_NOT_PASSED)
+        by_case = islice(groupby(trials, key=lambda trial: trial.case), MAX_EXAMPLES)
+        if items := [_example(next(repeats)) for _, repeats in by_case]:
+            yield f"### Not passed by {_markdown(target.name)}"
+            yield _list(items, target.failed + target.errors + target.ungraded)
+
+
+def _example(trial: Trial) -> str:
+    reply = f" Reply: “{_markdown(trial.outcome.text)}”" if trial.outcome.text else ""
+    return f"**{trial.state}** {_markdown(trial.case)}: {_markdown('; '.join(reasons(trial)))}{reply}"
+
+
+def _list(items: Sequence[str], total: int) -> str:
+    more = [f"and {total - len(items):,} more"] if total > len(items) else []
+    return "\n".join(f"- {item}" for item in (*items, *more))
+
+
+def _markdown(text: str) -> str:
+    """Users' text on one line, with Markdown escaped. It must not be put at the start of a line."""
+    return _MARKUP.sub(r"\\\g<0>", printable(clipped(text, MAX_MARKDOWN_CHARS))).translate(_ENTITIES)
+
+
+CSV_COLUMNS = (
+    *("run", "target", "status", "case", "repeat", "slices", "input", "state"),
+    *("reply", "error", "why", "seconds", "input_tokens", "output_tokens", "cost"),
+)
+_DECISIONS = {True: "passed", False: "failed", None: "ungraded"}
+
+
+def write_table(stream: TextIO, report: RunReport) -> None:
+    """CSV: a row for each planned trial, with the decision and score of each check."""
+    checks = [check.name for check in report.run.plan.checks]
+    header = [*CSV_COLUMNS, *(f"{column}: {name}" for name in checks for column in ("check", "score"))]
+    write_csv(stream, header, (row + [None] * (len(header) - len(row)) for row in _rows(report, checks)))
+
+
+def _rows(report: RunReport, checks: Sequence[str]) -> Iterator[list[Any]]:
+    for target in report.summary.targets:
+        for planned, repeat, trial in report.planned_trials(target.name):
+            case = planned.case
+            asked = [case.id, repeat + 1, ", ".join(planned.slices), as_text(case.columns.get("input"))]
+            result = _result(trial, checks) if trial else ["pending"]
+            yield [report.run.id, target.name, target.status, *asked, *result]
+
+
+def _result(trial: Trial, checks: Sequence[str]) -> Iterator[Any]:
+    outcome, usage = trial.outcome, trial.outcome.usage
+    error = outcome.kind if isinstance(outcome, Failure) else None
+    yield from (trial.state, outcome.text, error, "; ".join(reasons(trial)), round(outcome.seconds, 3))
+    yield from (usage.input_tokens, usage.output_tokens, usage.cost)
+    for grade in map(trial.grades.get, checks):
+        yield from (_DECISIONS[grade.passed], grade.score) if grade else (None, None)
