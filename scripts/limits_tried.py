@@ -215,7 +215,7 @@ LIMITS = [
         bodies.MOST_ANSWERS,
         lambda n: parses(bodies.Answer, {"response": "a", "answers": ["a"] * n}),
     ),
-    Limit("A board's `by`", board.MOST_BY_COLUMNS, board_by),
+    Limit("A board's `by`", board.MAX_BY_COLUMNS, board_by),
 ]
 
 NESTED_ARRAYS = {"type": "array", "items": {"$ref": "#"}}

@@ -18,18 +18,6 @@ class Estimate(NamedTuple):
     interval: Interval
 
 
-def quantile(sorted_values: Sequence[float], q: float) -> float:
-    """By linear interpolation, with q from 0 to 1.
-
-    `statistics.quantiles` differs in the last bits, and `board verify` must recompute sealed figures exactly.
-    """
-    if not len(sorted_values) or not 0 <= q <= 1:
-        raise ValueError("A quantile needs at least one value, and a q from 0 to 1.")
-    position = q * (len(sorted_values) - 1)
-    below, above = sorted_values[math.floor(position)], sorted_values[math.ceil(position)]
-    return below + (above - below) * (position % 1)
-
-
 def clustered_mean(
     groups: Iterable[tuple[float, float]],
     low: float = 0,

@@ -10,8 +10,7 @@ from support.cli import write_suite
 from support.model_server import ModelServer, Response, refusal
 
 import truemark
-from truemark.board.figures import figures_of
-from truemark.board.scores import Score
+from truemark.board.scores import Score, figures_of
 from truemark.board.weeks import month_of, sealing_day, week_of, weeks_of
 from truemark.errors import InputError
 from truemark.store import PlannedTarget
@@ -204,3 +203,9 @@ def test_the_columns_of_a_sealed_board_cannot_change_but_another_board_can_start
     with pytest.raises(InputError, match="`name` of its own"):
         Publisher(publisher.store, by="mode").builds(IN_APRIL)
     assert Publisher(publisher.store, by="mode", name="modes").builds(IN_APRIL, out="other")[0]["n"] == 1
+
+
+@pytest.mark.parametrize(("values", "expected"), [([10, 20, 40], (12, 20, 36)), ([7], (7, 7, 7))])
+def test_quantiles_interpolate(values, expected):
+    figures = figures_of([Score("", value, "judge", None) for value in values])
+    assert (figures.p10, figures.median, figures.p90) == expected

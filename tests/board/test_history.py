@@ -8,7 +8,7 @@ from support.boards import IN_APRIL, IN_MARCH, Publisher, at, data, files_of, pa
 
 from truemark.board import prune, verify_site, verify_store
 from truemark.board.months import digest
-from truemark.board.verifying import Verified, chained, recompute
+from truemark.board.verifying import Verification, read_chain, recompute
 from truemark.errors import InputError, NotMeasured
 from truemark.store import Label
 from truemark.store.boards import Ledger, Seal
@@ -143,8 +143,8 @@ def test_an_edition_whose_format_was_altered_is_tampering_and_no_newer_format(pu
 def test_an_edition_of_the_first_format_still_verifies():
     """Published editions are kept for ever, so no later change to the statistics may disown them."""
     text = (Path(__file__).parent / "edition-format-1.json").read_text(encoding="utf-8")
-    verified = Verified()
-    [month] = chained([Seal("2026-03", 1, digest(text))], lambda _: text, verified)
+    verified = Verification()
+    [month] = read_chain([Seal("2026-03", 1, digest(text))], lambda _: text, verified)
     recompute(month, verified)
     assert (verified.faults, verified.rows, month.rows[0].figures.n) == ([], 2, 24)
 

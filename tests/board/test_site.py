@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support.boards import IN_APRIL, URL, Publisher, files_of, page, scores
 
 from truemark.board import verify_site
-from truemark.board.scores import Series, one_spelling
+from truemark.board.scores import Series, canonical
 from truemark.board.site.naming import series_folder
 
 HOSTILE = '<script>alert(1)</script>"><img src=x onerror=alert(2)>'
@@ -65,7 +65,7 @@ NAMES = st.text("aAB-_./ é\0x", max_size=3) | st.sampled_from(["pt-BR", "con", 
 @given(st.lists(st.tuples(NAMES, NAMES, st.sampled_from(["score", "chrF"])), max_size=40))
 def test_addresses_are_safe_and_never_shared(names):
     by = ("source_language",)
-    series = {Series(target, (one_spelling(by[0], value),), metric) for target, value, metric in names}
+    series = {Series(target, (canonical(by[0], value),), metric) for target, value, metric in names}
     folders = {series_folder(one, by) for one in series}
     assert len(folders) == len(series)
     assert all(re.fullmatch("results/[a-z0-9_-]{1,200}", folder) for folder in folders)

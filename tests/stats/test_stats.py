@@ -82,10 +82,6 @@ def test_many_distinct_differences_give_a_repeatable_p_value_close_to_the_t_test
     assert stats.paired(differences).p_value == approx(scipy.ttest_1samp(differences, 0).pvalue, abs=0.01)
 
 
-def test_quantiles_interpolate():
-    assert [stats.quantile([10, 20, 40], q) for q in (0, 0.25, 0.5, 0.9, 1)] == approx([10, 15, 20, 36, 40])
-
-
 def test_a_mean_is_no_surer_for_repeating_its_groups_or_for_never_varying():
     once, often = (stats.clustered_mean([(s * n, n) for s in (60, 70, 95, 95)], 0, 100) for n in (1, 50))
     assert once.value == 80

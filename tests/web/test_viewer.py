@@ -214,17 +214,17 @@ def test_the_audit_shows_its_findings_and_follows_the_labels(store):
 
 
 def test_slow_figures_leave_the_earlier_ones_standing_until_they_are_ready():
-    memo, ready = Memo(most=1), threading.Event()
+    memo, ready = Memo(size=1), threading.Event()
 
     def slowly():
         ready.wait(60)
         return "second"
 
-    assert memo.get("run", 1, lambda: "first", patient=True) == Latest("first", is_current=True)
-    assert memo.get("run", 2, slowly, patient=False) == Latest("first", is_current=False)
+    assert memo.get("run", 1, lambda: "first", block=True) == Latest("first", is_current=True)
+    assert memo.get("run", 2, slowly, block=False) == Latest("first", is_current=False)
     ready.set()
-    assert memo.get("run", 2, slowly, patient=True) == Latest("second", is_current=True)
+    assert memo.get("run", 2, slowly, block=True) == Latest("second", is_current=True)
     with pytest.raises(ZeroDivisionError):
-        memo.get("run", 3, lambda: 1 / 0, patient=True)
-    assert memo.get("run", 3, lambda: "third", patient=True).value == "third"
+        memo.get("run", 3, lambda: 1 / 0, block=True)
+    assert memo.get("run", 3, lambda: "third", block=True).value == "third"
     memo.close()

@@ -5,11 +5,10 @@ from datetime import datetime
 from pathlib import Path
 
 from truemark.board.history import WAIT_FOR_BOARD, History, open_history
-from truemark.board.months import Month
-from truemark.board.published import read_published, scores_file
+from truemark.board.months import Month, read_published, scores_file
 from truemark.board.settings import Board
 from truemark.board.site import Draft, Site, holds_site, replacing, write_site
-from truemark.board.verifying import Verified, chained, lacking
+from truemark.board.verifying import Verification, missing_from_store, read_chain
 from truemark.board.weeks import day_of
 from truemark.errors import InputError, NotMeasured
 from truemark.store import Store
@@ -45,7 +44,7 @@ def require_replaceable(history: History, out: Path) -> None:
     """A lost, empty or outdated store must not wipe out what was published."""
     if not holds_site(out):
         return
-    missing = lacking(history.ledger, out)
+    missing = missing_from_store(history.ledger, out)
     held = {*history.open_months(), *(seal.month for seal in history.ledger.seals())}
     missing = missing or [f"results for {month}" for month in read_published(out).months if month not in held]
     if missing:
@@ -57,10 +56,10 @@ def require_replaceable(history: History, out: Path) -> None:
 
 
 def _write_months(history: History, draft: Draft) -> list[Month]:
-    """Each month's scores are written and let go, so that memory holds one month of them at a time."""
+    """Write each month's scores, and return the months without them to save memory."""
     months = []
-    verified = Verified()
-    for month in chained(history.ledger.seals(), history.ledger.edition, verified):
+    verified = Verification()
+    for month in read_chain(history.ledger.seals(), history.ledger.edition, verified):
         draft.write(scores_file(month.month), history.ledger.edition(month.month))
         months.append(replace(month, samples=[]))
     if verified.faults:

@@ -1,17 +1,21 @@
-"""A month: its runs, the scores that count, and their figures. Sealed, its text is an edition."""
+"""The published formats: a month, which once sealed is an edition, and the site's data.json and data.csv."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import orjson
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
-from truemark.board.figures import Row, rows_of
-from truemark.board.scores import RunRecord, Sample, ScoredRun
+from truemark.board.scores import MonthRow, RunRecord, Sample, ScoredRun, rows_of
 from truemark.errors import InputError
+from truemark.store.boards import Notice, Seal
+from truemark.tables import write_csv
 
 FORMAT = 1
 
@@ -27,7 +31,7 @@ class Month:
     sealed_on: date | None = None
     previous: str | None = None
     runs: list[RunRecord] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[MonthRow] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
 
     @cached_property
@@ -83,3 +87,70 @@ def digest(text: str) -> str:
 def _age(run: RunRecord) -> tuple[object, ...]:
     """Imported runs may have a date and no time. Then `run-10` is taken to follow `run-9`."""
     return run.at, len(run.id), run.id
+
+
+GENERATOR = "truemark"
+_CSV_FIELDS = (
+    *("metric", "n", "errors", "weeks", "median", "mean", "mean_low", "mean_high"),
+    *("min", "max", "p10", "p90", "judges", "sealed", "indexed", "hidden", "page"),
+)
+# No `by` column may take one of these names.
+ROW_FIELDS = ("month", "interval", *_CSV_FIELDS)
+
+
+class Published(BaseModel):
+    """`months` lists every month that has a file of scores, sealed or not."""
+
+    format: int
+    generator: str
+    suite: str
+    by: list[str]
+    months: list[str]
+    editions: list[Seal]
+    notices: list[Notice]
+    gaps: list[dict[str, str]]
+    rows: list[dict[str, Any]]
+
+
+def read_published(folder: Path) -> Published:
+    try:
+        data = orjson.loads((folder / "data.json").read_bytes())
+        refuse_newer_format(data, f"The site in {folder}")
+        return Published.model_validate(data)
+    except InputError:
+        raise
+    except (OSError, ValueError):
+        raise InputError(f"{folder} has no data.json as `truemark board build` writes it.") from None
+
+
+def scores_file(month: str) -> str:
+    return f"scores/{month}.json"
+
+
+def row_data(month: Month, row: MonthRow) -> dict[str, Any]:
+    """The part of a published row that follows from its month's scores."""
+    return {
+        "month": month.month,
+        "target": row.series.target,
+        **dict(zip(month.by, row.series.values, strict=True)),
+        "metric": row.series.metric,
+        **asdict(row.figures),
+        "weeks": len(row.weeks),
+        "judges": [
+            {"name": judge.name, "share": judge.share, **asdict(judge.figures)} for judge in row.judges
+        ],
+        "sealed": month.sealed_on is not None,
+    }
+
+
+def as_csv(by: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    header = ["month", "target", *by, *_CSV_FIELDS]
+
+    def cells(row: Mapping[str, Any]) -> list[Any]:
+        judges = "; ".join(f"{judge['name']} {judge['share']:.1%}" for judge in row["judges"])
+        flat = {**row, "mean_low": row["interval"][0], "mean_high": row["interval"][1], "judges": judges}
+        return [flat[column] for column in header]
+
+    stream = io.StringIO(newline="")
+    write_csv(stream, header, map(cells, rows))
+    return stream.getvalue()

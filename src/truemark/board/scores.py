@@ -1,23 +1,25 @@
-"""Individual scores, whether they come from a stored run or an imported one."""
+"""Scores, from stored or imported runs, and the figures that are published of them."""
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from statistics import quantiles
 from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
 from truemark.board.weeks import week_of
 from truemark.checks.translation import CHRF
+from truemark.stats import clustered_mean
 from truemark.suite.conditions import plain
 from truemark.text.language.tags import language_tag
 
 LANGUAGE_COLUMNS = ("source_language", "target_language")
 MODES = ("chat", "voice")
-# What gave a score that no judge had a part in.
+# Stands in for the judge of a score that no judge gave.
 CHECKS = "the suite's checks"
 PREVIEW = "the run was a preview of some cases only"
 
@@ -25,7 +27,7 @@ Metric = Literal["score", "chrF"]
 
 
 class Series(NamedTuple):
-    """What one row a month is about. `values` are those of the board's `by` columns."""
+    """What a trend follows from month to month. `values` are those of the board's `by` columns."""
 
     target: str
     values: tuple[str, ...]
@@ -122,9 +124,116 @@ def unfinished(faults: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def one_spelling(column: str, value: str) -> str:
+def canonical(column: str, value: str) -> str:
     """`Chat` is `chat` and `PT_br` is `pt-BR`, so that one series never splits in two."""
     value = unicodedata.normalize("NFC", value.strip())
     if column in LANGUAGE_COLUMNS:
         return language_tag(unicodedata.normalize("NFKC", value).rstrip(".")) or value
     return value if column == "target" else plain(value)
+
+
+BINS = 20
+# A judge with a smaller share of a week, such as a fallback that stepped in twice, is no change of judge.
+MAIN_JUDGE_SHARE = 0.1
+_DIGITS = 10  # Enough to be exact, and few enough to drop the noise of binary fractions.
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """`errors` are among the `n` scores, as zeros. `interval` is the mean's, at 95%, clustered by segment."""
+
+    n: int
+    errors: int
+    median: float
+    mean: float
+    interval: tuple[float, float]
+    min: float
+    max: float
+    p10: float
+    p90: float
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeFigures:
+    """One judge's part of a row. `share` is of the scores that had a judge, so not of failed calls."""
+
+    name: str
+    share: float
+    figures: Figures
+
+
+@dataclass(frozen=True, slots=True)
+class WeekFigures:
+    """One kept run's part of a row. `judges` are those who gave a sizeable share of its scores."""
+
+    week: str
+    run: str
+    figures: Figures
+    judges: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class MonthRow:
+    """A series in one month. `histogram` counts the judged scores in `BINS` equal steps from 0 to 100."""
+
+    series: Series
+    figures: Figures
+    judges: list[JudgeFigures]
+    weeks: list[WeekFigures]
+    histogram: list[int]
+
+
+def rows_of(samples: Iterable[Sample], runs: Mapping[str, RunRecord]) -> list[MonthRow]:
+    by_series = defaultdict(list)
+    for sample in samples:
+        by_series[sample.series].append(sample)
+    return [_row(series, by_series[series], runs) for series in sorted(by_series)]
+
+
+def figures_of(scores: Sequence[Score]) -> Figures:
+    values = sorted(score.value for score in scores)
+    segments = defaultdict(list)
+    for position, score in enumerate(scores):
+        segments[score.segment or position].append(score.value)  # Without a segment, a score stands alone.
+    mean = clustered_mean(((sum(group), len(group)) for group in segments.values()), 0, 100)
+    assert mean is not None
+    deciles = quantiles(values, n=10, method="inclusive") if len(values) > 1 else values * 9
+    p10, median, p90 = (round(decile, _DIGITS) for decile in deciles[::4])
+    return Figures(
+        n=len(values),
+        errors=sum(score.error is not None for score in scores),
+        median=median,
+        mean=round(mean.value, _DIGITS),
+        interval=(round(mean.interval[0], _DIGITS), round(mean.interval[1], _DIGITS)),
+        min=values[0],
+        max=values[-1],
+        p10=p10,
+        p90=p90,
+    )
+
+
+def _row(series: Series, samples: Sequence[Sample], runs: Mapping[str, RunRecord]) -> MonthRow:
+    scores = [score for sample in samples for score in sample.scores]
+    judges = [JudgeFigures(name, share, figures_of(own)) for name, share, own in _by_judge(scores)]
+    weeks = sorted((_week(sample, runs[sample.run]) for sample in samples), key=lambda week: week.week)
+    histogram = [0] * BINS
+    for score in scores:
+        if score.error is None:
+            histogram[min(int(score.value * BINS / 100), BINS - 1)] += 1
+    return MonthRow(series, figures_of(scores), judges, weeks, histogram)
+
+
+def _week(sample: Sample, run: RunRecord) -> WeekFigures:
+    main = sorted(name for name, share, _ in _by_judge(sample.scores) if share >= MAIN_JUDGE_SHARE)
+    return WeekFigures(run.week, run.id, figures_of(sample.scores), tuple(main))
+
+
+def _by_judge(scores: Iterable[Score]) -> list[tuple[str, float, list[Score]]]:
+    """Each judge's name, share and scores, the busiest first."""
+    given = defaultdict(list)
+    for score in scores:
+        if score.judge is not None:
+            given[score.judge].append(score)
+    total = sum(map(len, given.values()))
+    busiest_first = sorted(given, key=lambda name: (-len(given[name]), name))
+    return [(name, round(len(given[name]) / total, _DIGITS), given[name]) for name in busiest_first]

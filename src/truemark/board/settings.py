@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
-from truemark.board.published import ROW_FIELDS
+from truemark.board.months import ROW_FIELDS
 from truemark.board.scores import LANGUAGE_COLUMNS, MODES
 from truemark.errors import InputError, did_you_mean
 from truemark.inputs import documents
@@ -17,13 +17,13 @@ from truemark.suite.conditions import plain
 from truemark.suite.settings import as_list
 from truemark.tables import to_datetime
 
-MOST_BY_COLUMNS = 4
+MAX_BY_COLUMNS = 4
 TRANSLATION_COLUMNS = (*LANGUAGE_COLUMNS, "mode")
 
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 _WEB_ADDRESS = r"https?://[^\s/?#@]+"
 
-Bar = Annotated[float, Field(ge=0, le=100)]
+_Threshold = Annotated[float, Field(ge=0, le=100)]
 
 
 def to_duration(text: Any) -> dt.timedelta:
@@ -52,10 +52,10 @@ class Board(BaseModel):
         dt.timedelta(days=90), description="How long `board weekly` keeps its raw runs."
     )
     by: Annotated[tuple[str, ...], BeforeValidator(as_list)] = Field(
-        TRANSLATION_COLUMNS, max_length=MOST_BY_COLUMNS, description="The case columns that make a row."
+        TRANSLATION_COLUMNS, max_length=MAX_BY_COLUMNS, description="The case columns that make a row."
     )
     min_samples: int = Field(30, ge=0, description="A row with fewer scores is not indexed.")
-    min_median: Bar | dict[str, Bar] = Field(
+    min_median: _Threshold | dict[str, _Threshold] = Field(
         {"chat": 60.0, "voice": 45.0}, description="A row with a lower median is not indexed."
     )
     title: str | None = Field(None, description="The site's name.")

@@ -14,7 +14,7 @@ from truemark.board.scores import (
     Sample,
     Score,
     ScoredRun,
-    one_spelling,
+    canonical,
     samples_of,
     unfinished,
 )
@@ -125,7 +125,7 @@ class RunReader:
     def _place(self, case: Case) -> _Place:
         cells = {**case.columns, "id": case.id}
         choices = (
-            case.tags or ("",) if column == "tags" else [one_spelling(column, as_text(cells.get(column)))]
+            case.tags or ("",) if column == "tags" else [canonical(column, as_text(cells.get(column)))]
             for column in self._by
         )
         return _Place(as_text(cells.get("segment")) or case.id, list(product(*choices)))

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from truemark.board.building import Built
 from truemark.board.importing import Imported
-from truemark.board.pruning import Pruned
-from truemark.board.verifying import Verified
-from truemark.board.weekly import Weekly
+from truemark.board.verifying import Verification
+from truemark.board.weekly import Pruned, Weekly
 from truemark.report.screen import Screen, counted
 from truemark.report.terminal import print_summary
 from truemark.store import Store
 
-GAPS_SHOWN = 3
+MAX_GAPS_SHOWN = 3
 
 
 def print_built(screen: Screen, built: Built) -> None:
@@ -20,9 +19,9 @@ def print_built(screen: Screen, built: Built) -> None:
     screen.line(f"Built {built.out / 'index.html'}: {counted(built.rows, 'row')}, {built.indexed:,} indexed.")
     if built.provisional:
         screen.line(f"Provisional: {', '.join(built.provisional)}.")
-    if len(built.gaps) > GAPS_SHOWN:
+    if len(built.gaps) > MAX_GAPS_SHOWN:
         screen.line(f"{len(built.gaps):,} weeks have no counted run. The latest:")
-    for week, cause in list(built.gaps.items())[-GAPS_SHOWN:]:
+    for week, cause in list(built.gaps.items())[-MAX_GAPS_SHOWN:]:
         screen.line(("Gap", "yellow"), f" in {week}: {cause}.")
     if not built.rows and not built.gaps:
         screen.line("The store has no run of the board's suite. List its runs with: truemark runs")
@@ -41,7 +40,7 @@ def print_imported(screen: Screen, imported: Imported) -> None:
         screen.line("The next build seals past months for good, so import all of their runs before it.")
 
 
-def print_verified(screen: Screen, checked: Mapping[str, Verified]) -> None:
+def print_verified(screen: Screen, checked: Mapping[str, Verification]) -> None:
     for place, verified in checked.items():
         if verified.faults:
             screen.line((f"The {place} fails verification.", "bold red"))

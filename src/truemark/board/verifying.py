@@ -7,10 +7,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from truemark.board.figures import rows_of
 from truemark.board.history import chain_is_whole
-from truemark.board.months import Month, digest, read_month
-from truemark.board.published import Published, as_csv, read_published, row_data, scores_file
+from truemark.board.months import (
+    Month,
+    Published,
+    as_csv,
+    digest,
+    read_month,
+    read_published,
+    row_data,
+    scores_file,
+)
+from truemark.board.scores import rows_of
 from truemark.board.settings import Board
 from truemark.board.site.naming import points
 from truemark.errors import InputError
@@ -24,7 +32,7 @@ _FIGURE_ON_PAGE = re.compile(r'data-figure="(\w+)">([^<]*)<')
 
 
 @dataclass
-class Verified:
+class Verification:
     """`head` is the newest edition's hash, which vouches for all before it."""
 
     editions: int = 0
@@ -33,31 +41,31 @@ class Verified:
     faults: list[str] = field(default_factory=list)
 
 
-def verify_store(store: Store, board: Board, folder: Path | None = None) -> Verified:
+def verify_store(store: Store, board: Board, folder: Path | None = None) -> Verification:
     """Check the chain of editions and recompute their figures; and that those in `folder` are the same."""
     ledger = Ledger(store.database, board.key)
-    verified = Verified()
-    for month in chained(ledger.seals(), ledger.edition, verified):
+    verified = Verification()
+    for month in read_chain(ledger.seals(), ledger.edition, verified):
         recompute(month, verified)
     if (known := ledger.known()) and not chain_is_whole(known.head, ledger.seals()):
         verified.faults.append("The store no longer holds every edition that it sealed.")
     if folder:
         verified.faults += [
-            f"The site has {what}, which the store lacks." for what in lacking(ledger, folder)
+            f"The site has {what}, which the store lacks." for what in missing_from_store(ledger, folder)
         ]
     return verified
 
 
-def verify_site(folder: Path) -> Verified:
+def verify_site(folder: Path) -> Verification:
     """What any reader can do: check the chain, and recompute every figure from the published scores."""
     published = read_published(folder)
-    verified = Verified()
+    verified = Verification()
 
     def text_of(month: str) -> str:
         return _text(folder, scores_file(month))
 
     expected = []
-    for month in chained(published.editions, text_of, verified):
+    for month in read_chain(published.editions, text_of, verified):
         recompute(month, verified)
         expected += [row_data(month, row) for row in month.rows]
     for name in sorted(set(published.months) - {seal.month for seal in published.editions}):
@@ -75,7 +83,7 @@ def verify_site(folder: Path) -> Verified:
     return verified
 
 
-def lacking(ledger: Ledger, folder: Path) -> list[str]:
+def missing_from_store(ledger: Ledger, folder: Path) -> list[str]:
     """The editions and notices of a published site that the store does not hold."""
     published = read_published(folder)
     seals, notices = ledger.seals(), ledger.notices()
@@ -85,7 +93,9 @@ def lacking(ledger: Ledger, folder: Path) -> list[str]:
     ]
 
 
-def chained(seals: Sequence[Seal], text_of: Callable[[str], str], verified: Verified) -> Iterator[Month]:
+def read_chain(
+    seals: Sequence[Seal], text_of: Callable[[str], str], verified: Verification
+) -> Iterator[Month]:
     """The editions that can be read. What is wrong with their chain is added to `verified`."""
     for number, seal in enumerate(seals, start=1):
         text = text_of(seal.month)
@@ -98,7 +108,7 @@ def chained(seals: Sequence[Seal], text_of: Callable[[str], str], verified: Veri
         verified.editions, verified.head = number, seal.hash
 
 
-def _readable(name: str, text: str, verified: Verified) -> Month | None:
+def _readable(name: str, text: str, verified: Verification) -> Month | None:
     try:
         month = read_month(text)
     except InputError:
@@ -111,7 +121,7 @@ def _readable(name: str, text: str, verified: Verified) -> Month | None:
     return month
 
 
-def recompute(month: Month, verified: Verified) -> None:
+def recompute(month: Month, verified: Verification) -> None:
     verified.rows += len(month.rows)
     try:
         rows = rows_of(month.samples, month.runs_by_id)

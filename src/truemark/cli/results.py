@@ -100,7 +100,7 @@ def trial_json(trial: Trial) -> dict[str, Any]:
 
 
 class ReportWriter:
-    """Compares a run with its baseline and writes its files. It checks the paths before any target is called."""
+    """Compares a run with its baseline and writes its files. Paths are checked before any call."""
 
     def __init__(self, files: CiFiles, suite_file: Path, *, is_preview: bool) -> None:
         if problems := list(_problems(files, suite_file, is_preview)):

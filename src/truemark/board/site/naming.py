@@ -8,11 +8,11 @@ from functools import cache
 
 from babel import Locale
 
-from truemark.board.scores import LANGUAGE_COLUMNS, Series, one_spelling
+from truemark.board.scores import LANGUAGE_COLUMNS, Series, canonical
 from truemark.board.weeks import first_day, monday_of
 from truemark.text.language.tags import language_name
 
-LONGEST_SLUG = 32
+MAX_SLUG_CHARS = 32
 
 # Not from `strftime`, whose names follow the machine's locale.
 _MONTHS = Locale("en").months["format"]["wide"]
@@ -61,7 +61,7 @@ def series_folder(series: Series, by: Sequence[str]) -> str:
 
 def _slug(column: str, value: str) -> str:
     """Where the slug loses anything of the value, a hash of the value follows it."""
-    slug = "-".join(re.findall("[a-z0-9]+", value.lower()))[:LONGEST_SLUG].rstrip("-")
-    if slug and one_spelling(column, slug) == value:
+    slug = "-".join(re.findall("[a-z0-9]+", value.lower()))[:MAX_SLUG_CHARS].rstrip("-")
+    if slug and canonical(column, slug) == value:
         return slug
     return f"{slug or 'x'}_{hashlib.sha256(value.encode()).hexdigest()[:12]}"
