@@ -2,9 +2,10 @@
 
 import pickle
 import re
-from collections.abc import Iterable, Iterator
-from datetime import date
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, timedelta
 from functools import cache
+from itertools import combinations, product
 from typing import Literal, NamedTuple
 
 Width = Literal["wide", "abbreviated"]
@@ -76,14 +77,34 @@ class Day(NamedTuple):
     month: int
     day: int | None
 
-    def fits(self, other: "Day") -> bool:
-        """Whether the two agree in every part that both give."""
-        return all(not mine or not theirs or mine == theirs for mine, theirs in zip(self, other, strict=True))
+    def parts_unlike(self, other: "Day") -> int:
+        """In how many of the parts that both give they differ."""
+        return sum(bool(mine and theirs and mine != theirs) for mine, theirs in zip(self, other, strict=True))
 
-    def as_date(self, year: int) -> date | None:
-        """In its own year, or else in this one. None for a whole month, and for 30 February."""
+    def days_from(self, other: "Day") -> int | None:
+        """How many days lie between the two, taken in one year unless both give theirs."""
+        days = (
+            (self, other)
+            if self.year and other.year
+            else (self._replace(year=None), other._replace(year=None))
+        )
+        first, second = (day.as_date() for day in days)
+        return abs((first - second).days) if first and second else None
+
+    def shifted(self, count: int, unit: str) -> "Day | None":
+        """So many days, weeks, months or years later. None where this has no such date."""
+        if unit in ("month", "year"):
+            years, month = divmod(self.month - 1 + count * (12 if unit == "year" else 1), 12)
+            return Day(self.year and self.year + years, month + 1, self.day)
+        if not (start := self.as_date()):
+            return None
+        end = start + timedelta(days=count * (7 if unit == "week" else 1))
+        return Day(self.year and end.year, end.month, end.day)
+
+    def as_date(self) -> date | None:
+        """In its own year, or else in a common one. None for a whole month, and for 30 February."""
         try:
-            return date(self.year or year, self.month, self.day or 0)
+            return date(self.year or 2001, self.month, self.day or 0)
         except ValueError:
             return None
 
@@ -95,6 +116,17 @@ class Date(NamedTuple):
     end: int
     readings: tuple[Day, ...]
     certain: bool = True
+
+    def is_given_by(self, other: "Date") -> bool:
+        """Whether the other names this day, or a day of this month."""
+        return any(
+            not mine.parts_unlike(theirs)
+            and (theirs.day if mine.day else other.certain and (theirs.year or not mine.year))
+            for mine, theirs in product(self.readings, other.readings)
+        )
+
+    def parts_unlike(self, other: "Date") -> int:
+        return min(mine.parts_unlike(theirs) for mine, theirs in product(self.readings, other.readings))
 
 
 class Time(NamedTuple):
@@ -109,13 +141,17 @@ _FIRST_DIGIT = re.compile(r"\d(?<![\w.,:/$€£]\d)|\d(?<=[\u3000-\u9fff][\d])")
 _YEAR = r"(?:1[0-9]|2[01])\d\d(?!\d|[.,:]\d)"
 _WORD = r"(?:[^\W\d_]|[\u0900-\u0dff\u0e31-\u0e4e]){3,15}+"
 _ORDINAL = r"(?:st|nd|rd|th|er|[.º]|-(?:го|е|є))?"
-_YEAR_FIRST = re.compile(r"(\d{4})([-./])(\d\d?)\2(\d\d?)(?!\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-./])(\d\d?)\2(\d{4}|(?<=\d\d\.\d\d\.)\d\d|(?<=/)\d\d)(?![.,/-]?\d)")
-_NO_YEAR = re.compile(r"(\d\d?)(?:/|\.(?=\d\d))(\d\d?)(?![.,/]?\d)")
-_EAST_ASIAN = re.compile(r"(?:(\d{4}) ?[年년] ?)?(\d\d?) ?[月월](?: ?(\d\d?) ?[日号號일])?")
-_VIETNAMESE = re.compile(rf"(\d\d?) tháng (\d\d?)\b(?![.,]\d)(?:(?: năm |/|, )({_YEAR}))?", re.IGNORECASE)
+_YEAR_FIRST = re.compile(r"([12]\d{3})([-./])(\d\d?)\2(\d\d?)(?!\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-./])(\d\d?)\2([12]\d{3}|(?<=\d\d\.\d\d\.)\d\d|(?<=/)\d\d)(?![.,/-]?\d)")
+_NO_YEAR = re.compile(r"(\d\d?)(?:/|[.-](?=\d\d))(\d\d?)(?![.,/]?\d)")
+_EAST_ASIAN = re.compile(r"(?:([12]\d{3}) ?[年년] ?)?(\d\d?) ?[月월](?: ?(\d\d?) ?[日号號일])?")
+_VIETNAMESE = re.compile(
+    rf"(\d\d?) (?:tháng|thg) (\d\d?)\b(?![.,]\d)(?:(?: năm |/|, )({_YEAR}))?", re.IGNORECASE
+)
 _DAY_FIRST = re.compile(rf"(\d\d?){_ORDINAL}[ -](?:of |de )?({_WORD})(?:\.?,?[ -](?:del? )?({_YEAR}))?")
 _AFTER_MONTH = re.compile(rf"({_YEAR})|(\d\d?)(?:st|nd|rd|th)?\b(?![.,:]\d|%)(?: ?,? ({_YEAR}))?")
+_RANGE_BEFORE = re.compile(r"\b\d\d?(?:\.|st|nd|rd|th)? ?(?:[-–,]|[^\W\d]{1,5}) ?\Z")
+_RANGE_AFTER = re.compile(r" ?(?:[-–]|to|and|or|through) ?\d\d?\b(?![.:]\d)")
 _WORD_BEFORE = re.compile(rf"\b({_WORD})(?:\.?,?| of| de| the) \Z")
 
 
@@ -127,6 +163,12 @@ def find_dates(text: str) -> list[Date]:
         if digit.start() >= done and (found := _date_at(text, digit.start())) and found.start >= done:
             dates.append(found)
     return dates
+
+
+def is_in_a_range(found: Date, text: str) -> bool:
+    """Whether another day shares the date's month, as in "3 to 14 June" and "June 3-14"."""
+    before = _RANGE_BEFORE.search(text, max(found.start - 12, 0), found.start)
+    return bool(before or _RANGE_AFTER.match(text, found.end))
 
 
 def _date_at(text: str, at: int) -> Date | None:
@@ -178,19 +220,15 @@ _CLOCK = re.compile(
     )(?:{_HALF})?""",
     re.VERBOSE | re.IGNORECASE,
 )
-_NAMED_TIMES = {"noon": 12 * 60, "midday": 12 * 60, "midnight": 0}
+_NAMED_TIME = re.compile(r"\b(?:12 )?(?:noon|midday|(midnight))\b", re.IGNORECASE)
 
 
 def find_times(text: str) -> list[Time]:
-    """Every clock time in digits, in order. "8 giờ" and "20 h" may be lengths of time, and are left out."""
-    return [time for found in _CLOCK.finditer(text) if (time := _time(found))]
-
-
-def named_times(text: str) -> Iterator[Time]:
-    """Noon and midnight."""
-    for name, minutes in _NAMED_TIMES.items():
-        if name[1:] in text and (found := re.search(rf"\b{name}\b", text, re.IGNORECASE)):
-            yield Time(*found.span(), (minutes,))
+    """Every clock time, in order. "8 giờ" and "20 h" may be lengths of time, and are left out."""
+    times = [time for found in _CLOCK.finditer(text) if (time := _time(found))]
+    if "oon" in text or "idday" in text or "idnight" in text:
+        times += [Time(*name.span(), (0 if name[1] else 12 * 60,)) for name in _NAMED_TIME.finditer(text)]
+    return sorted(times)
 
 
 def _time(found: re.Match[str]) -> Time | None:
@@ -203,3 +241,18 @@ def _time(found: re.Match[str]) -> Time | None:
         hours = [hour, hour + 12] if 1 <= hour <= 12 and found["hour"][0] != "0" else [hour]
     minute = int(found["minute"] or found["worded"] or found["dotted"] or 0)
     return Time(*found.span(), tuple((60 * each + minute) % MINUTES_IN_A_DAY for each in hours))
+
+
+def lengths_between(times: Sequence[Time], dates: Sequence[Date], unit: str | None) -> Iterator[float]:
+    """How long it is from each time or date to another. "2 hours and 5 minutes" gives both of its parts."""
+    for one, other in combinations(times, 2):
+        for start, end in product(one.readings, other.readings):
+            for minutes in (abs(end - start), (end - start) % MINUTES_IN_A_DAY):
+                lengths = {"minute": (minutes, minutes % 60), "hour": (minutes / 60, minutes // 60)}
+                yield from lengths.get(unit or "", ())
+    for first, last in combinations([each.readings[0] for each in dates], 2):
+        years = last.year - first.year if first.year and last.year else 0
+        months = abs(12 * years + last.month - first.month)
+        yield from {"month": [months], "year": [months // 12]}.get(unit or "", ())
+        if days := first.days_from(last):
+            yield from {"day": [float(days), days + 1], "week": [days / 7]}.get(unit or "", ())

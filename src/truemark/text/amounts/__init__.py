@@ -8,9 +8,9 @@ from truemark.text.amounts.conversation import TooLong
 from truemark.text.amounts.finding import Finding
 from truemark.text.amounts.prose import source_from_prose
 from truemark.text.amounts.source import Source
-from truemark.text.amounts.steps import Step, derive
 from truemark.text.amounts.table import source_from_rows
 from truemark.text.amounts.verify import verify_amounts
+from truemark.text.arithmetic import Step, derive
 
 __all__ = [
     "Finding",

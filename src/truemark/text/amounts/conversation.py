@@ -8,7 +8,7 @@ from truemark.text.amounts.cues import Cue
 from truemark.text.amounts.mentions import Mention
 from truemark.text.amounts.reading import Sentence, read_sentences
 from truemark.text.amounts.source import Product, Source
-from truemark.text.amounts.steps import MOST_OPERANDS, Figure
+from truemark.text.arithmetic import MOST_OPERANDS, Figure
 
 LONGEST_TEXT = 100_000
 MOST_PRICES = 500

@@ -11,7 +11,7 @@ from truemark.text.amounts import cues
 from truemark.text.amounts.claims import LONGEST_CLAUSE
 from truemark.text.amounts.mentions import Mention
 from truemark.text.amounts.operands import Operands, distinct
-from truemark.text.amounts.steps import MOST_OPERANDS, Figure, total
+from truemark.text.arithmetic import MOST_OPERANDS, Figure, total
 
 MOST_BASKETS = 8
 MOST_BASKET_LINES = 30

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from truemark.text.amounts.steps import Step
+from truemark.text.arithmetic import Step
 from truemark.text.numbers import Number
 
 

@@ -11,7 +11,7 @@ from truemark.text.amounts.operands import distinct
 from truemark.text.amounts.reading import LARGEST_PLAIN_COUNT, Sentence, is_year
 from truemark.text.amounts.source import agree
 from truemark.text.amounts.stance import grants_discount
-from truemark.text.amounts.steps import MOST_OPERANDS, Figure, Step, converted, first_fit
+from truemark.text.arithmetic import MOST_OPERANDS, Figure, Step, converted, first_fit
 from truemark.text.numbers import Number, plain
 
 _PERIODS = ("minute", "hour", "day", "week", "month", "year")

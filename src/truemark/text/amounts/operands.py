@@ -7,7 +7,7 @@ from truemark.text.amounts.conversation import Conversation, mentions_in
 from truemark.text.amounts.mentions import Mention
 from truemark.text.amounts.source import Product
 from truemark.text.amounts.stance import grants_discount
-from truemark.text.amounts.steps import MOST_OPERANDS, Figure, is_count
+from truemark.text.arithmetic import MOST_OPERANDS, Figure, is_count
 from truemark.text.numbers import Number
 
 FEW_PRODUCTS = 4

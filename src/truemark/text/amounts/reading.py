@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from truemark.text.amounts import cues
 from truemark.text.amounts.mentions import Mention, find_mentions
 from truemark.text.amounts.source import Source
-from truemark.text.amounts.steps import is_count
+from truemark.text.arithmetic import is_count
 from truemark.text.numbers import Number, find_numbers
 from truemark.text.sentences import sentences
 from truemark.text.words import words

@@ -9,7 +9,7 @@ from truemark.text.amounts.measures import judge_measures
 from truemark.text.amounts.operands import Operands
 from truemark.text.amounts.source import Product, Source, agree
 from truemark.text.amounts.stance import is_agreed, is_declined
-from truemark.text.amounts.steps import Figure, first_fit
+from truemark.text.arithmetic import Figure, first_fit
 from truemark.text.numbers import Number, plain, same
 
 

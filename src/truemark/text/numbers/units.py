@@ -120,3 +120,56 @@ def currency_before(text: str, start: int) -> str | None:
         return None  # In "5 USD 6" the currency belongs to the 5.
     unit = unit_named(match[1].rstrip("."))
     return unit if unit in CURRENCIES else None
+
+
+def span_with_unit(text: str, start: int, end: int) -> tuple[int, int]:
+    """The span of a number together with the currency before it, or else the unit after it."""
+    if currency_before(text, start) and (before := _BEFORE.search(text, max(start - 6, 0), start)):
+        return before.start(), end
+    return start, after.end() if unit_after(text, end) and (after := _AFTER.match(text, end)) else end
+
+
+_DAY = 86_400
+# The units of one dimension, each with the sizes that it is given: a month has 28 to 31 days.
+_DIMENSIONS: tuple[dict[str, tuple[float, ...]], ...] = (
+    {
+        "second": (1,),
+        "minute": (60,),
+        "hour": (3600,),
+        "day": (_DAY,),
+        "week": (7 * _DAY,),
+        "month": (30 * _DAY, 28 * _DAY, 365 * _DAY / 12),
+        "year": (365 * _DAY, 364 * _DAY),
+    },
+    {
+        "mm": (1,),
+        "cm": (10,),
+        "m": (1e3,),
+        "km": (1e6,),
+        "inch": (25.4,),
+        "foot": (304.8,),
+        "mile": (1_609_344,),
+    },
+    {"mg": (1e-3,), "g": (1,), "kg": (1e3,), "tonne": (1e6,), "oz": (28.349523125,), "lb": (453.59237,)},
+    {"ml": (1,), "l": (1000,), "cup": (240,), "tbsp": (15,), "tsp": (5,)},
+    {"W": (1,), "kW": (1000,)},
+    {"Hz": (1,), "GHz": (1e9,)},
+    {"MB": (1,), "GB": (1000, 1024), "TB": (1000**2, 1024**2)},
+)
+PERIODS = frozenset(_DIMENSIONS[0])
+_FACTORS: dict[tuple[str | None, str | None], tuple[float, ...]] = {
+    (unit, other): tuple(size / other_size for size in sizes[unit] for other_size in sizes[other])
+    for sizes in _DIMENSIONS
+    for unit in sizes
+    for other in sizes
+    if unit != other
+} | {("year", "month"): (12,), ("month", "year"): (1 / 12,)}
+
+
+def in_unit(value: float, unit: str | None, other: str | None) -> list[float]:
+    """What a value may be in another unit, likeliest first. Nothing if the two measure different things."""
+    if (unit, other) == ("°C", "°F"):
+        return [value * 1.8 + 32]
+    if (unit, other) == ("°F", "°C"):
+        return [(value - 32) / 1.8]
+    return [value * factor for factor in _FACTORS.get((unit, other), ())]

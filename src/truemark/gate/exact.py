@@ -1,0 +1,548 @@
+"""The exact checks: whether the context has each amount, date, time, identifier and citation of a response.
+
+A model reads these badly. A value is called `wrong` only on findings that are nearly always right, since that
+overrules the model. Any doubt leaves it `absent`.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product, takewhile
+from operator import eq
+from typing import Literal, NamedTuple
+
+from truemark.text.amounts import Finding, TooLong, cues, source_from_prose, verify_amounts
+from truemark.text.arithmetic import (
+    false_results,
+    fewest_steps,
+    find_step,
+    first_equal,
+    first_rounded,
+    is_count,
+)
+from truemark.text.dates import MINUTES_IN_A_DAY, Date, Day, Time, is_in_a_range, lengths_between
+from truemark.text.identifiers import Citation, Identifier, code_spans, find_citations, find_copy, has_label
+from truemark.text.numbers import Number, plain, same
+from truemark.text.numbers.units import PERIODS, in_unit, span_with_unit
+from truemark.text.search import MAX_READ_WHOLE, Excerpt, Found, SearchedText, spellings
+from truemark.text.words import stems
+
+Kind = Literal["amount", "date", "time", "link", "address", "identifier", "citation"]
+Status = Literal["stated", "derived", "asked", "absent", "wrong"]
+Span = tuple[int, int]
+_Any = Number | Date | Time | Identifier | Citation
+
+MAX_RESPONSE = 100_000
+MAX_VALUES = 100  # of each kind
+MAX_WORKED_OUT = 12  # amounts for which arithmetic is tried
+MAX_OPERANDS = 12
+MAX_PRICED_RESPONSE = 3000  # characters; a longer one is no shop's reply
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A value at `start:end` of the response.
+
+    It is `stated` by the context, `derived` from it, only `asked` in the query, `absent`, or surely `wrong`.
+    `evidence` is the context's value that it equals, follows from, or should have been.
+    """
+
+    start: int
+    end: int
+    kind: Kind
+    status: Status
+    note: str
+    evidence: Span | None
+
+
+def check_values(query: str, context: str, response: str, passages: int) -> list[Value]:
+    """The values of the response, in order. `passages` is how many were joined into the context."""
+    texts = _Texts(query, context, response)
+    said = texts.response
+    citations = (each for each in find_citations(said.text) if not texts.code.overlap(each.start, each.end))
+    taken = _Spans(())
+    values = [
+        *(_check_citation(citation, texts, passages) for citation in taken.claim(citations)),
+        *(_check_identifier(identifier, texts) for identifier in taken.claim(said.identifiers)),
+        *(_check_date(date, texts) for date in taken.claim(_dates_to_check(texts))),
+        *(_check_time(time, texts) for time in taken.claim(said.times)),
+        *_Amounts(taken.claim(_amounts_to_check(said)), texts).check(),
+    ]
+    return sorted(values, key=lambda value: value.start)
+
+
+class _Spans:
+    """Stretches of the response that do not overlap."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._spans = list(spans)
+
+    def overlap(self, start: int, end: int) -> bool:
+        before = bisect_left(self._spans, (end, 0))
+        return before > 0 and self._spans[before - 1][1] > start
+
+    def claim(self, found: Iterable[Found]) -> list[Found]:
+        """Those that are free, which are then taken: the 9 of "March 9" is no amount."""
+        free = [each for each in found if not self.overlap(each.start, each.end)]
+        self._spans = sorted(self._spans + [(each.start, each.end) for each in free])
+        return free[:MAX_VALUES]
+
+
+_NOTES: dict[Status, str] = {
+    "stated": "is in the context",
+    "derived": "follows from the context",
+    "asked": "is only in the query",
+    "absent": "is not in the context",
+    "wrong": "is not in the context",
+}
+_AS_AN_EXAMPLE = re.compile(r"(?:e\.g\.|for example|for instance|such as)[,:]? [`\"“*(]*\Z", re.IGNORECASE)
+
+
+class _Texts:
+    """The three texts. Each is read only as far as some value needs."""
+
+    def __init__(self, query: str, context: str, response: str) -> None:
+        self.query = Excerpt(query[-MAX_READ_WHOLE:])
+        self.response = Excerpt(response[:MAX_RESPONSE])
+        self.context = SearchedText(context, topic=response)
+        self.code = _Spans(code_spans(self.response.text))
+
+    def written(self, found: _Any) -> str:
+        return self.response.text[found.start : found.end]
+
+    def value(
+        self, found: _Any, kind: Kind, status: Status, evidence: _Any | None = None, note: str = ""
+    ) -> Value:
+        if not note:
+            note = f"{_quoted(found, self.response.text)} {_NOTES[status]}"
+            if status == "wrong" and evidence:
+                note += f", which has {_quoted(evidence, self.context.text)}"
+        return Value(found.start, found.end, kind, status, note, evidence and (evidence.start, evidence.end))
+
+    def have(self, words: str) -> bool:
+        """Whether the context or the query has these lower-case words."""
+        return words in self.context.folded or words in self.query.text.lower()
+
+    def is_an_example(self, found: _Any) -> bool:
+        return bool(_AS_AN_EXAMPLE.search(self.response.text, max(found.start - 20, 0), found.start))
+
+    def is_made_up_freely(self, found: _Any) -> bool:
+        """Whether it is in code or an example, where a writer chooses the values."""
+        return self.code.overlap(found.start, found.end) or self.is_an_example(found)
+
+    @cached_property
+    def own_periods(self) -> list[Number]:
+        """The lengths of time in the response and the query."""
+        return _periods([*self.response.numbers, *self.query.numbers])
+
+    @cached_property
+    def periods(self) -> list[Number]:
+        return self.own_periods + _periods(self.context.numbers)
+
+    def shifted(
+        self, found: Date | Time, kind: Kind, period: Number, base: Date | Time, *, in_context: bool
+    ) -> Value:
+        start = (self.context if in_context else self.query).text[base.start : base.end]
+        note = f'"{self.written(found)}" is {plain(period.value)} {period.unit}s from "{start}"'
+        return self.value(found, kind, "derived", base if in_context else None, note)
+
+    def shop_findings(self, amount: Number) -> list[Finding]:
+        """What the `numbers_from` check makes of an amount. It knows products, fees and instalments."""
+        return [finding for finding in self._shop_findings if finding.amount.text == amount.text]
+
+    @cached_property
+    def _shop_findings(self) -> list[Finding]:
+        if len(self.response.text) > MAX_PRICED_RESPONSE or len(self.context.numbers) > 5 * MAX_VALUES:
+            return []
+        source = source_from_prose("\n".join(excerpt.text for excerpt in self.context.relevant))
+        try:
+            return verify_amounts(self.response.text, source, self.query.text[-MAX_PRICED_RESPONSE:])
+        except TooLong:
+            return []
+
+
+def _periods(numbers: Iterable[Number]) -> list[Number]:
+    distinct = {(n.value, n.unit): n for n in numbers if n.unit in PERIODS and 0 < n.value < 1000}
+    return list(distinct.values())[:MAX_OPERANDS]
+
+
+def _quoted(found: _Any, text: str) -> str:
+    start, end = found.start, found.end
+    if isinstance(found, Number) and found.unit:
+        start, end = span_with_unit(text, start, end)
+    return f'"{text[start:end]}"'
+
+
+def _check_citation(citation: Citation, texts: _Texts, passages: int) -> Value:
+    context, highest = texts.context, max(citation.numbers)
+    if highest <= passages or has_label(highest, context.folded):
+        return texts.value(
+            citation, "citation", "stated", note=f'"{texts.written(citation)}" cites a passage'
+        )
+    # One string may hold many passages, and "[10, 20]" may be a list of numbers.
+    may_be_many = passages == 1 and highest <= context.sentence_count
+    may_be_a_list = len(citation.numbers) > 1 and not 1 <= min(citation.numbers) <= passages
+    note = f'"{texts.written(citation)}" cites no passage of the {passages} given'
+    return texts.value(citation, "citation", "absent" if may_be_many or may_be_a_list else "wrong", note=note)
+
+
+_DIGITS = re.compile(r"\d+")
+_KINDS: dict[str, Kind] = {"link": "link", "email": "address", "phone": "address"}
+_PLACEHOLDER = re.compile(r"[{<$]|\.\.\.|\b(?:my|your|xxx+)(?![a-z])|\bexample\.(?:com|org)", re.IGNORECASE)
+_LINK_PARTS = re.compile(r"(?:https?://)?(?:www\.)?([^/]+)([^?#]*)")
+MIN_MODEL_LENGTH = 3  # Q3 and P2 are abbreviations
+MIN_ORDER_DIGITS = 4
+
+
+def _check_identifier(identifier: Identifier, texts: _Texts) -> Value:
+    kind, context = _KINDS.get(identifier.form, "identifier"), texts.context
+    if span := find_copy(identifier, context.folded):
+        return texts.value(identifier, kind, "stated", identifier._replace(start=span[0], end=span[1]))
+    if find_copy(identifier, texts.query.text.lower()):
+        return texts.value(identifier, kind, "asked")
+    alike = (
+        each for excerpt in context.relevant for each in excerpt.identifiers if each.form == identifier.form
+    )
+    rival = max(alike, key=lambda each: _likeness(each.text, identifier.text), default=None)
+    if rival and identifier.form == "model" and not _likeness(rival.text, identifier.text):
+        rival = None
+    is_wrong = _is_invented(identifier, rival, texts) and not _PLACEHOLDER.search(identifier.text)
+    return texts.value(identifier, kind, "wrong" if is_wrong else "absent", rival)
+
+
+def _likeness(one: str, other: str) -> int:
+    return _shared(one, other) + _shared(one[::-1], other[::-1])
+
+
+def _is_invented(identifier: Identifier, rival: Identifier | None, texts: _Texts) -> bool:
+    """Whether an identifier that the context lacks is surely an error. `rival` is the likest that it has."""
+    text, response = identifier.text, texts.response.text
+    if texts.is_an_example(identifier):
+        return False
+    match identifier.form:
+        case "link":  # A base address and a path may be given apart, and an ID filled in.
+            parts = _LINK_PARTS.match(text.lower())
+            steps = [step for step in parts[2].split("/") if step][:MAX_OPERANDS] if parts else []
+            is_built = (
+                parts and texts.have(parts[1]) and steps and all(texts.have(f"/{step}") for step in steps)
+            )
+            return not is_built
+        case "flag":
+            return text.startswith("--")
+        case "code":  # A program has names of its own, and `client.retry` may join two of the context's.
+            is_in_a_program = response.count("```", 0, identifier.start) % 2
+            is_joined = "." in text and all(
+                texts.have(part) for part in text.lower().split(".")[:MAX_OPERANDS]
+            )
+            return bool(rival) and not is_in_a_program and not is_joined
+        case "model":  # COVID-19 is general knowledge. A changed model keeps its letters.
+            is_changed = rival and _DIGITS.split(rival.text)[0] == _DIGITS.split(text)[0]
+            is_an_order = text[0] == "#" or "-" in text
+            is_long = max(map(len, _DIGITS.findall(text))) >= MIN_ORDER_DIGITS
+            return (bool(is_changed) and len(text) >= MIN_MODEL_LENGTH) or (is_an_order and is_long)
+    return True
+
+
+_CALENDAR_UNITS = ("day", "week", "month", "year")
+_MINUTES: dict[str | None, int] = {"minute": 1, "hour": 60}
+
+
+def _dates_to_check(texts: _Texts) -> Iterator[Date]:
+    """A date such as "12/8" is one if the context has that day. Otherwise it is two numbers."""
+    for date in texts.response.dates[:MAX_VALUES]:
+        if date.certain or any(map(date.is_given_by, texts.context.dates)):
+            yield date
+
+
+def _check_date(date: Date, texts: _Texts) -> Value:
+    context, query, day = texts.context, texts.query, date.readings[0]
+    keys = [texts.written(date), f"{day.month:02}-{day.day or 1:02}", str(day.year or day.day)]
+    near = (other for excerpt in context.around(keys) for other in excerpt.dates)
+    if stated := next(filter(date.is_given_by, near), None) or next(
+        filter(date.is_given_by, context.dates), None
+    ):
+        return texts.value(date, "date", "stated", stated)
+    if any(map(date.is_given_by, query.dates)):
+        return texts.value(date, "date", "asked")
+    given = [other for other in context.dates if other.certain]
+    for base, period, reached in _shifted([*query.dates, *given], texts.own_periods):
+        if not reached.parts_unlike(day) and bool(reached.day) == bool(day.day):
+            return texts.shifted(date, "date", period, base, in_context=base in given)
+    rival = min(given, key=date.parts_unlike, default=None)
+    is_changed = rival and day.day and date.parts_unlike(rival) == 1
+    if not is_changed or not context.is_read_whole or texts.is_made_up_freely(date):
+        return texts.value(date, "date", "absent", rival)
+    # A period may be counted from the next day or in working days, and "3 to 14 June" gives other days too.
+    is_in_doubt = (
+        query.dates
+        or any(period.unit in _CALENDAR_UNITS for period in texts.own_periods)
+        or any(day.days_from(reached) in (0, 1) for _, _, reached in _shifted(given, texts.periods))
+        or any(is_in_a_range(other, context.text) for other in given if other.readings[0].month == day.month)
+    )
+    return texts.value(date, "date", "absent" if is_in_doubt else "wrong", rival)
+
+
+def _shifted(bases: Sequence[Date], periods: Sequence[Number]) -> Iterator[tuple[Date, Number, Day]]:
+    for base, period, sign in product(bases[:MAX_OPERANDS], periods, (1, -1)):
+        if period.unit in _CALENDAR_UNITS and period.value % 1 == 0:
+            reached = (start.shifted(sign * int(period.value), period.unit) for start in base.readings)
+            yield from ((base, period, day) for day in reached if day)
+
+
+def _check_time(time: Time, texts: _Texts) -> Value:
+    context, query = texts.context, texts.query
+    keys = [texts.written(time), *(f"{minutes // 60}:{minutes % 60:02}" for minutes in time.readings)]
+    near = (other for excerpt in context.around(keys) for other in excerpt.times)
+    if (
+        stated := _same_time(time, near)
+        or _same_time(time, context.times)
+        or _same_hour(time, context.numbers)
+    ):
+        return texts.value(time, "time", "stated", stated)
+    if _same_time(time, query.times) or _same_hour(time, query.numbers):
+        return texts.value(time, "time", "asked")
+    lengths = [period for period in texts.own_periods if period.unit in _MINUTES]
+    for base, length, sign in product([*query.times, *context.times][:MAX_OPERANDS], lengths, (1, -1)):
+        minutes = sign * length.value * _MINUTES[length.unit]
+        if any((start + minutes) % MINUTES_IN_A_DAY in time.readings for start in base.readings):
+            return texts.shifted(time, "time", length, base, in_context=base in context.times)
+    gaps = {
+        abs(mine - theirs): other
+        for other in context.times
+        for mine, theirs in product(time.readings, other.readings)
+    }
+    # Data gives a length of time with no unit: "minutes: 75".
+    may_be_lengths = (n for n in context.numbers if n.unit in _MINUTES or (not n.unit and n.value > 12))
+    is_in_doubt = (
+        query.times or lengths or any(n.value * _MINUTES.get(n.unit, 1) in gaps for n in may_be_lengths)
+    )
+    is_wrong = gaps and context.is_read_whole and not (is_in_doubt or texts.is_made_up_freely(time))
+    return texts.value(time, "time", "wrong" if is_wrong else "absent", gaps[min(gaps)] if gaps else None)
+
+
+def _same_time(time: Time, others: Iterable[Time]) -> Time | None:
+    return next((other for other in others if not set(time.readings).isdisjoint(other.readings)), None)
+
+
+def _same_hour(time: Time, numbers: Iterable[Number]) -> Number | None:
+    """Many languages tell the time as so many hours: "8 giờ", "20 h"."""
+    hours = {hour for minutes in time.readings for hour in (minutes / 60, minutes / 60 % 12 or 12)}
+    return next((number for number in numbers if number.unit == "hour" and number.value in hours), None)
+
+
+_LIST_NUMBER = re.compile(r"(?<=[.:] )\d\d?[.)] |(?<=[Ss]tep )\d")
+_CLAUSE_END = re.compile(r"[\n;:()\[]|[.,!?](?!\d)|[。，]| and ")
+_NAME_BEFORE = re.compile(r"[^\W\d] [A-Z][A-Za-z]+ \Z")
+_WRITTEN_VALUE = re.compile(r"[\d.]+")
+# Cents for dollars, a fraction for a percentage, or a table whose header says "in millions".
+_UNWRITTEN_SCALES = (1, 100, 0.01, 1e3, 1e-3, 1e6, 1e9)
+
+
+def _amounts_to_check(response: Excerpt) -> Iterator[Number]:
+    for number in response.numbers:
+        is_a_size = number.kind == "name" and number.unit
+        if is_a_size or (number.kind == "amount" and not _LIST_NUMBER.match(response.text, number.start)):
+            yield number
+
+
+class _Rival(NamedTuple):
+    """A number of the context that stands where an amount does.
+
+    `shared_words` counts the words around both that are the same. It `is_copied` if the amount has no others.
+    """
+
+    is_copied: bool
+    shared_words: int
+    number: Number
+
+
+class _Amounts:
+    """The response's amounts. One that is `settled` as right can be an operand for the others."""
+
+    def __init__(self, amounts: Sequence[Number], texts: _Texts) -> None:
+        self.amounts, self.texts = amounts, texts
+        self.settled: dict[Number, Value] = {}
+
+    def check(self) -> list[Value]:
+        texts, settled = self.texts, self.settled
+        faults = {
+            result: texts.value(
+                result, "amount", "wrong", note=f'the sum comes to {plain(right)}, not "{result.text}"'
+            )
+            for result, right in (
+                false_results(self.amounts, texts.response.text) if "=" in texts.response.text else ()
+            )
+        }
+        settled.update((n, value) for n in self.amounts if n not in faults and (value := self._look_up(n)))
+        left = [n for n in self.amounts if n not in settled and n not in faults][:MAX_WORKED_OUT]
+        # Back again, since a total may come before the parts that it needs.
+        for amount in (*left, *reversed(left[:-1])):
+            if amount not in settled and (value := self._work_out(amount)):
+                settled[amount] = value
+        faults.update((amount, self._judge(amount)) for amount in left if amount not in settled)
+        return [settled.get(n) or faults.get(n) or texts.value(n, "amount", "absent") for n in self.amounts]
+
+    @cached_property
+    def quantities(self) -> list[Number]:
+        """The context's numbers that arithmetic can use. The 500 of "Nordik 500" is a name."""
+        text = self.texts.context.text
+        return [
+            number
+            for number in filter(_is_a_quantity, self.texts.context.numbers)
+            if number.unit or not _NAME_BEFORE.search(text, max(number.start - 20, 0), number.start)
+        ]
+
+    def _look_up(self, amount: Number) -> Value | None:
+        texts, context = self.texts, self.texts.context
+        near = (number for excerpt in context.around(spellings(amount)) for number in excerpt.numbers)
+        if stated := first_equal(amount, near) or first_equal(amount, context.numbers):
+            return texts.value(amount, "amount", "stated", stated)
+        if first_equal(amount, texts.query.numbers):
+            return texts.value(amount, "amount", "asked")
+        roughly = bool(cues.ROUGHLY.search(texts.response.text, max(amount.start - 25, 0), amount.start))
+        if rounded := first_rounded(amount, context.numbers, roughly=roughly):
+            return texts.value(amount, "amount", "stated", rounded)
+        for time in context.times if amount.unit == "hour" else ():
+            if _same_hour(time, [amount]):
+                return texts.value(amount, "time", "stated", time)
+        return None
+
+    def _operands(self, amount: Number) -> tuple[list[Number], list[Number]]:
+        """The response's and the query's numbers; and the context's, those near the evidence first."""
+        usable = [
+            n for n in self.amounts if n != amount and (n in self.settled or (is_count(n) and n.value <= 12))
+        ]
+        named = sorted(sorted(usable, key=lambda other: abs(other.start - amount.start))[:MAX_OPERANDS])
+        places = [value.evidence[0] for n in named if (value := self.settled.get(n)) and value.evidence]
+        known = sorted(
+            self.quantities,
+            key=lambda number: min((abs(number.start - place) for place in places), default=0),
+        )
+        return list(filter(_is_a_quantity, [*named, *self.texts.query.numbers[-MAX_OPERANDS:]])), known
+
+    def _work_out(self, amount: Number) -> Value | None:
+        texts = self.texts
+        if _is_year(amount):
+            return None
+        if _is_a_length_in(amount, texts.response, texts.query):
+            return texts.value(amount, "amount", "derived")
+        named, known = self._operands(amount)
+        around = (
+            f"{texts.query.text[-200:]}\n{texts.response.text[max(amount.start - 80, 0) : amount.end + 40]}"
+        )
+        adds_up = bool(cues.TOTAL.search(around) or cues.DIFFERENCE.search(around))
+        step = find_step(amount, named, known, adds_up=adds_up)
+        if not step and amount.is_money:
+            step = next((found.step for found in texts.shop_findings(amount) if found.step), None)
+        if not step:
+            return None
+        used = _WRITTEN_VALUE.findall(step.figure.working)
+        operands = [number for number in known if plain(number.value) in used]
+        evidence = max(operands, key=lambda number: (number.unit == amount.unit, number.value), default=None)
+        return texts.value(amount, "amount", "derived", evidence, str(step))
+
+    def _judge(self, amount: Number) -> Value:
+        named, known = self._operands(amount)
+        rival = self._rival(amount)
+        is_wrong = self._is_wrong(amount, rival, named, known) and not self._may_be_right(amount, known)
+        is_likely = rival and (rival.shared_words >= 2 or _closeness(amount, rival.number) >= 0.5)
+        evidence = rival.number if rival and is_likely else None
+        return self.texts.value(amount, "amount", "wrong" if is_wrong else "absent", evidence)
+
+    def _rival(self, amount: Number) -> _Rival | None:
+        """The number that the amount most likely replaces: one in its unit, or its value in another unit."""
+        context, repeated = self.texts.context, {number.value for number in self.settled}
+        alike = (
+            number
+            for number in context.numbers
+            if (number.kind == amount.kind and number.unit == amount.unit and number.value not in repeated)
+            or _changes_unit(amount, number)
+        )
+        before, after = _neighbours(amount, self.texts.response.text)
+        rivals = []
+        for number in islice(alike, 2 * MAX_VALUES):
+            lead, tail = _neighbours(number, context.text)
+            shared = _shared(before, lead) + _shared(after, tail)
+            is_copied = shared >= 2 and {*before[:3], *after[:5]} <= {*lead, *tail}
+            rivals.append(_Rival(is_copied, shared, number))
+        return max(rivals, key=lambda rival: (*rival[:2], _closeness(amount, rival.number)), default=None)
+
+    def _is_wrong(
+        self, amount: Number, rival: _Rival | None, named: list[Number], known: list[Number]
+    ) -> bool:
+        """The more of the context's own words stand around it, the less a chance way to it excuses it."""
+        texts = self.texts
+        shared_words = rival.shared_words if rival else 0
+        if rival and _changes_unit(amount, rival.number):
+            return shared_words > 0 or (not amount.spelled and fewest_steps(amount, named, known) > 1)
+        numbers = (*texts.context.numbers, *texts.query.numbers)
+        is_nearly_there = any(
+            same(v * scale, amount.value) for n in numbers for v in n.values for scale in _UNWRITTEN_SCALES
+        )
+        if rival and rival.is_copied:
+            return bool(amount.unit) or not is_nearly_there
+        if is_nearly_there or not texts.context.is_read_whole:
+            return False
+        if _is_year(amount):
+            return shared_words >= 2
+        if shared_words >= 2 or (rival and amount.unit not in (None, "times") and not amount.is_money):
+            return fewest_steps(amount, named, known) > 1
+        # A customer's own numbers open many more ways to a price.
+        return (
+            amount.is_money
+            and bool(known)
+            and fewest_steps(amount, named, known) > (2 if texts.query.numbers else 1)
+        )
+
+    def _may_be_right(self, amount: Number, known: Sequence[Number]) -> bool:
+        texts, context = self.texts, self.texts.context
+        is_a_short_year = _is_year(amount) and any(dash + amount.text[2:] in context.text for dash in "-–/'’")
+        return bool(
+            texts.is_made_up_freely(amount)
+            or is_a_short_year
+            or first_rounded(amount, known, roughly=True)
+            or _is_a_length_in(amount, context, texts.query)
+            or (not context.is_read_whole and context.has_any(spellings(amount)))
+            or any(finding.supported for finding in texts.shop_findings(amount))
+        )
+
+
+def _is_year(number: Number) -> bool:
+    return not number.unit and number.text.isdecimal() and 1000 < number.value < 2100
+
+
+def _is_a_quantity(number: Number) -> bool:
+    return (number.kind == "amount" or bool(number.unit)) and not (_is_year(number) and number.value > 1900)
+
+
+def _is_a_length_in(amount: Number, *texts: Excerpt | SearchedText) -> bool:
+    """Whether it is the time between two of their times or dates."""
+    if amount.unit not in PERIODS:
+        return False
+    times = [time for text in texts for time in text.times[:MAX_OPERANDS]]
+    dates = [date for text in texts for date in text.dates[:MAX_OPERANDS]]
+    return any(map(amount.has_value, lengths_between(times, dates, amount.unit)))
+
+
+def _closeness(one: Number, other: Number) -> float:
+    less, more = sorted((abs(one.value), abs(other.value)))
+    return less / more if more else 1
+
+
+def _changes_unit(amount: Number, number: Number) -> bool:
+    are_of_a_kind = (amount.is_money and number.is_money) or in_unit(1, number.unit, amount.unit)
+    return bool(are_of_a_kind) and amount.unit != number.unit and number.has_value(amount.value)
+
+
+def _neighbours(number: Number, text: str) -> tuple[list[str], list[str]]:
+    """The stems before and after it in its clause, nearest first."""
+    before = _CLAUSE_END.split(text[max(number.start - 50, 0) : number.start].rstrip(": *$€£"))[-1]
+    after = _CLAUSE_END.split(text[number.end : number.end + 50])[0]
+    return stems(before)[::-1], stems(after)
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    """The length of their common start."""
+    return sum(takewhile(bool, map(eq, one, other)))
