@@ -163,7 +163,7 @@ LIMITS = [
     Limit("An xlsx sheet, from A1 to the farthest filled cell", grids.MAX_CELLS, reads_sheet, True),
     Limit(
         "Lines searched for a header",
-        grids.ROWS_SEARCHED,
+        grids.MAX_HEADER_LINE,
         lambda n: loads_cases("A title,\n" * (n - 1) + "input,reply\nHi,ok"),
     ),
     Limit("Bad rows listed for one file", tables.MAX_PROBLEMS),

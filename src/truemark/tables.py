@@ -22,13 +22,13 @@ from truemark.inputs.files import (
     NOT_TEXT,
     Numeral,
     Parse,
-    Source,
+    RawRows,
     name_of,
     open_text,
     reading,
 )
-from truemark.inputs.grids import delimited_source, sheet_source
-from truemark.inputs.json_rows import json_source, parquet_source
+from truemark.inputs.grids import delimited_rows, sheet_rows
+from truemark.inputs.json_rows import json_rows, parquet_rows
 from truemark.records import Columns, column_key
 
 SHEETS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
@@ -109,17 +109,17 @@ def _parsed(file: Path | str, parse: Parse, raw_rows: Iterable[tuple[int, Any]])
 
 
 @contextmanager
-def _opened(path: Path | str, expect: Collection[str]) -> Iterator[Source]:
+def _opened(path: Path | str, expect: Collection[str]) -> Iterator[RawRows]:
     suffix, keys = _suffix(path), frozenset(map(column_key, expect))
     if suffix in SHEETS or suffix == ".parquet":
         with reading(path), Path(path).open("rb") as file:
-            yield sheet_source(file, path, keys) if suffix in SHEETS else parquet_source(file, path)
+            yield sheet_rows(file, path, keys) if suffix in SHEETS else parquet_rows(file, path)
     else:
         with open_text(path, newline="") as stream:
-            yield _text_source(_lines(stream, name_of(path)), name_of(path), suffix, keys)
+            yield _text_rows(_lines(stream, name_of(path)), name_of(path), suffix, keys)
 
 
-def _text_source(lines: Iterator[str], file: Path | str, suffix: str, expect: frozenset[str]) -> Source:
+def _text_rows(lines: Iterator[str], file: Path | str, suffix: str, expect: frozenset[str]) -> RawRows:
     start = []
     for line in lines:
         start.append(line)
@@ -128,8 +128,8 @@ def _text_source(lines: Iterator[str], file: Path | str, suffix: str, expect: fr
     lines = chain(start, lines)
     named_json = suffix in JSON_LINES or suffix == ".json"
     if named_json or (suffix not in DELIMITED and "".join(start).lstrip().startswith(("{", "["))):
-        return json_source(lines, file, expect, named_as_lines=suffix in JSON_LINES)
-    return delimited_source(lines, file, expect)
+        return json_rows(lines, file, expect, named_as_lines=suffix in JSON_LINES)
+    return delimited_rows(lines, file, expect)
 
 
 def _lines(stream: TextIO, file: Path | str) -> Iterator[str]:
@@ -289,8 +289,9 @@ YEAR_AT_EITHER_END = re.compile(r"\d\d-\d\d-\d\d\b")
 UNIX_TIME = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")
 SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")
 SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-LONGEST_DATE = 100
-FIX = "Write it as 2025-01-31 or 2025-01-31T14:30:00+02:00."
+WORDS_BEFORE_TIME = re.compile(r"^(?:[\s.,]|[^\W\d_])+")
+MAX_DATE_CHARS = 100
+DATE_FIX = "Write it as 2025-01-31 or 2025-01-31T14:30:00+02:00."
 
 
 def day_first(cells: Iterable[Any]) -> bool | None:
@@ -302,19 +303,19 @@ def day_first(cells: Iterable[Any]) -> bool | None:
 def to_datetime(cell: Any, day_first: bool | None = None) -> datetime:
     """The moment in UTC, which is also the zone of a date that names none. Raises `ValueError`."""
     text = str(cell).strip()
-    if (found := DAY_AND_MONTH.search(text[:LONGEST_DATE])) and int(found[1]) != int(found[3]):
+    if (found := DAY_AND_MONTH.search(text[:MAX_DATE_CHARS])) and int(found[1]) != int(found[3]):
         day_first = _own_order(text) if day_first is None else day_first
         if day_first is None:
-            raise ValueError(f"{shown(cell)} could have the day or the month first. {FIX}")
+            raise ValueError(f"{shown(cell)} could have the day or the month first. {DATE_FIX}")
     try:
         moment = _parse(text, bool(found and day_first))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, ArithmeticError):
-        raise ValueError(f"{shown(cell)} is not a whole date in a known time zone. {FIX}") from None
+        raise ValueError(f"{shown(cell)} is not a whole date in a known time zone. {DATE_FIX}") from None
 
 
 def _own_order(text: str) -> bool | None:
-    found = DAY_AND_MONTH.search(text[:LONGEST_DATE])
+    found = DAY_AND_MONTH.search(text[:MAX_DATE_CHARS])
     if not found or (int(found[1]) > 12) == (int(found[3]) > 12):
         return None
     return int(found[1]) > 12
@@ -328,13 +329,26 @@ def _parse(text: str, day_first: bool) -> datetime:
         return SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    return _parse_freely(text, day_first)
+    try:
+        return _parse_freely(text, day_first)
+    except ValueError:
+        return _parse_freely(_with_month_as_number(text), day_first=False)
+
+
+def _with_month_as_number(text: str) -> str:
+    """`31 січня 2025 р. 14:30` as `2025-01-31 14:30`, since dateutil knows only English names."""
+    from truemark.text.dates import find_dates
+
+    for start, end, (day, *_), _ in find_dates(text[:MAX_DATE_CHARS]):
+        if day.year and day.day and any(map(str.isalpha, text[start:end])):
+            return f"{day.year}-{day.month:02}-{day.day:02} {WORDS_BEFORE_TIME.sub('', text[end:])}"
+    raise ValueError(text)
 
 
 def _parse_freely(text: str, day_first: bool) -> datetime:
     from dateutil import parser
 
-    if len(text) > LONGEST_DATE or YEAR_AT_EITHER_END.match(text):
+    if len(text) > MAX_DATE_CHARS or YEAR_AT_EITHER_END.match(text):
         raise ValueError(text)
     text = re.sub(r"(?:GMT|UTC) ?(?=[-+]\d)", "", text)  # dateutil reads GMT+2 as two hours behind.
     # dateutil fills in what is missing from a default, so a whole date is one that two defaults agree on.

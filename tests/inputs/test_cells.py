@@ -96,6 +96,10 @@ def test_a_list_is_read_as_json_pandas_or_numpy_saved_it(cell, items):
         1738333800,
         "1738333800000",
         "45688.6041667",
+        "31 січня 2025 р. о 14:30",
+        "Freitag, 31. Januar 2025 um 14:30",
+        "31 de enero de 2025, 15:30 +01:00",
+        "2025年1月31日 14:30",
     ],
 )
 def test_a_date_is_read_in_any_usual_spelling(cell):
@@ -116,7 +120,8 @@ def test_a_date_that_its_column_does_not_settle_is_refused(column):
 
 
 @pytest.mark.parametrize(
-    "cell", ["", None, "March 2025", "14:30", "31/02/2025", "2025-01-31 14:30 CST", "25-01-31", "soon"]
+    "cell",
+    ["", None, "March 2025", "14:30", "31/02/2025", "2025-01-31 14:30 CST", "25-01-31", "31 січня", "soon"],
 )
 def test_a_partial_impossible_or_unclear_date_is_refused(cell):
     with pytest.raises(ValueError, match="Write it as"):

@@ -77,7 +77,7 @@ Parse = Callable[[Any], Columns | None]
 """Gives a raw row's cells, or None if it is empty, or raises `ValueError`. It can be pickled."""
 
 
-class Source(NamedTuple):
+class RawRows(NamedTuple):
     """Each raw row comes with its line. A row that could not even be split off is a `ValueError`."""
 
     parse: Parse

@@ -11,11 +11,11 @@ from typing import Any, BinaryIO, NamedTuple
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from truemark.errors import InputError, Problem
-from truemark.inputs.files import Numeral, Source
+from truemark.inputs.files import Numeral, RawRows
 from truemark.records import Columns, column_key
 
-ROWS_SEARCHED = 100
-LONGEST_NAME = 100
+MAX_HEADER_LINE = 100
+MAX_NAME_CHARS = 100
 NAME = re.compile(r"(?![\d-]).{0,60}(?<![.?!])")
 
 Cells = Sequence[str]
@@ -59,7 +59,7 @@ def filled(cells: Cells) -> int:
 
 
 def matches(cells: Cells, expect: frozenset[str]) -> int:
-    return len(expect.intersection(column_key(cell) for cell in cells if len(cell) <= LONGEST_NAME))
+    return len(expect.intersection(column_key(cell) for cell in cells if len(cell) <= MAX_NAME_CHARS))
 
 
 def is_spaced(cells: Cells) -> bool:
@@ -122,9 +122,9 @@ class Layout(NamedTuple):
     spaced: bool
 
 
-def delimited_source(lines: Iterator[str], file: Path | str, expect: frozenset[str]) -> Source:
+def delimited_rows(lines: Iterator[str], file: Path | str, expect: frozenset[str]) -> RawRows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
-    head, separators = list(islice(lines, ROWS_SEARCHED)), SEPARATORS
+    head, separators = list(islice(lines, MAX_HEADER_LINE)), SEPARATORS
     if head and (declared := DECLARED_SEPARATOR.fullmatch(head[0])):
         head[0], separators = "\n", declared[1]
     sample = [line[:SAMPLED_LINE_CHARS] for line in head]
@@ -133,10 +133,10 @@ def delimited_source(lines: Iterator[str], file: Path | str, expect: frozenset[s
     raw_rows = _raw_rows(chain(head[layout.header_line - 1 :], lines), layout)
     for line, names in raw_rows:
         if isinstance(names, ValueError):
-            return Source(Columns, [(line, names)])
+            return RawRows(Columns, [(line, names)])
         if filled(names):
-            return Source(Header(names, file, line), raw_rows)
-    return Source(Columns, [])
+            return RawRows(Header(names, file, line), raw_rows)
+    return RawRows(Columns, [])
 
 
 def _layout(sample: list[str], separator: str, expect: frozenset[str]) -> Layout | None:
@@ -187,20 +187,20 @@ DECLARED_END = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*><(?:v|f|is)\b')
 
 
-def sheet_source(file: BinaryIO, path: Path | str, expect: frozenset[str]) -> Source:
+def sheet_rows(file: BinaryIO, path: Path | str, expect: frozenset[str]) -> RawRows:
     """The first of the visible sheets that best fit `expect`. One that holds only a note comes last."""
     best, chosen = (-1, False), None
     for sheet in _visible_sheets(file, path):
-        head = [cells for _, cells in islice(_rows(sheet), ROWS_SEARCHED)]
+        head = [cells for _, cells in islice(_rows(sheet), MAX_HEADER_LINE)]
         index = find_header(head, expect)
         if index is not None and (fit := (matches(head[index], expect), filled(head[index]) > 1)) > best:
             best, chosen = fit, (sheet, index)
     if chosen is None:
-        return Source(Columns, [])
+        return RawRows(Columns, [])
     sheet, index = chosen
     rows = islice(_rows(sheet), index, None)
     line, names = next(rows)
-    return Source(Header(names, path, line), rows)
+    return RawRows(Header(names, path, line), rows)
 
 
 def _visible_sheets(file: BinaryIO, path: Path | str) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import orjson
 
 from truemark.errors import InputError, Problem
-from truemark.inputs.files import MAX_TEXT_CHARS, Numeral, Source
+from truemark.inputs.files import MAX_TEXT_CHARS, Numeral, RawRows
 from truemark.records import Columns, column_key
 
 MAX_DEPTH = 100
@@ -23,9 +23,9 @@ FRAGILE_NUMBER = re.compile(r"-?[0-9]+\.[0-9]+0|-?[0-9]{19,}")
 FRAGILE_VALUE = re.compile(rf":\s*(?:{FRAGILE_NUMBER.pattern})\s*[,}}]")
 
 
-def json_source(
+def json_rows(
     lines: Iterator[str], file: Path | str, expect: frozenset[str], named_as_lines: bool
-) -> Source:
+) -> RawRows:
     """Either layout is read under either name, as people mix them up."""
     head, used = [], []
     for line in lines:
@@ -35,9 +35,9 @@ def json_source(
             break
     lines = chain(head, lines)
     if not used or _is_json_lines(used, named_as_lines):
-        return Source(parse_row, enumerate(lines, 1))
+        return RawRows(parse_row, enumerate(lines, 1))
     try:
-        return Source(parse_row, _document_rows(_whole(lines), expect))
+        return RawRows(parse_row, _document_rows(_whole(lines), expect))
     except json.JSONDecodeError as error:
         raise InputError(Problem(_invalid(error), file, error.lineno)) from None
     except ValueError as error:
@@ -158,8 +158,8 @@ def _column_rows(columns: dict[str, list[Any]]) -> list[tuple[int, str]]:
 BATCH_ROWS = 1024
 
 
-def parquet_source(file: BinaryIO, path: Path | str) -> Source:
-    return Source(parse_row, enumerate(_rows_as_json(file, path), 1))
+def parquet_rows(file: BinaryIO, path: Path | str) -> RawRows:
+    return RawRows(parse_row, enumerate(_rows_as_json(file, path), 1))
 
 
 def _rows_as_json(file: BinaryIO, path: Path | str) -> Iterator[str]:

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import cache
 
-from babel import Locale
-
 from truemark.board.scores import LANGUAGE_COLUMNS, Series, canonical
 from truemark.board.weeks import first_day, monday_of
+from truemark.text.dates import month_names
 from truemark.text.language.tags import language_name
 
 MAX_SLUG_CHARS = 32
 
 # Not from `strftime`, whose names follow the machine's locale.
-_MONTHS = Locale("en").months["format"]["wide"]
+_MONTHS = {number: name.title() for name, number in month_names("en", "wide").items()}
 
 
 def points(score: float) -> str:
