@@ -72,7 +72,7 @@ def test_every_trial_counts_once_when_a_worker_is_killed(cluster):
 
 
 def test_workers_use_their_own_keys_under_one_total_limit(cluster):
-    with ModelServer(chat("ok", delay=0.3)) as server:
+    with ModelServer(lambda _: server.ok_once_full(3)) as server:
         targets = [server.target(name, api_key_env="WORKERS_KEY") for name in "ab"]
         summary = run(
             write_suite(cases=numbered_cases(15), targets=targets, concurrency=5), scheduler=cluster.address
@@ -145,7 +145,7 @@ def test_workers_of_another_version_are_refused_and_a_lost_scheduler_ends_the_ru
             run(slow_suite(1), scheduler=cluster.address)
         cluster.kill(cluster.workers[0])
         cluster.fill(1)
-        process = start("run", slow_suite(500), "--scheduler", cluster.address)
+        process = start("run", slow_suite(5000), "--scheduler", cluster.address)
         wait_until(lambda: len(calls()) > 5)
         cluster.kill(cluster.scheduler)
         _, err = process.communicate(timeout=200)

@@ -20,7 +20,7 @@ def test_a_blocked_loop_repeats_no_call_and_starts_none_late():
         released.wait(120)
 
     async def scenario():
-        held_up = asyncio.create_task(usercode.call(refund, "held up", timeout=3))
+        held_up = asyncio.create_task(usercode.call(refund, "held up", timeout=5))
         await asyncio.to_thread(started.wait, 60)
         blocker = asyncio.create_task(usercode.call(block, timeout=120))
         await asyncio.to_thread(blocking.wait, 60)

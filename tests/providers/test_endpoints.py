@@ -104,7 +104,7 @@ def test_silence_is_an_empty_reply_and_text_needs_no_transcription(spoken):
 
 def test_both_steps_share_one_deadline_and_the_transcript_is_kept(spoken):
     with ModelServer(lambda call: HANG if call.number else Response({"text": "hi"}, delay=0.5)) as server:
-        failure = ask(listening(server), spoken, timeout=2)
+        failure = ask(listening(server), spoken, timeout=5)
     assert (failure.kind, failure.transcript) == ("timeout", "hi")
     assert failure.seconds == pytest.approx(sum(attempt.seconds for attempt in failure.attempts))
 

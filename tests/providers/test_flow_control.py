@@ -50,7 +50,14 @@ def test_waiting_behind_a_lowered_limit_does_not_spend_the_deadline():
 
 
 def test_the_limit_recovers_after_a_squeeze():
-    with ModelServer(lambda call: refusal(429) if call.number < 16 else chat("ok", delay=0.02)) as server:
+    def squeezed(call):
+        if call.number == 76:  # The last 60 calls begin here.
+            server.peak = 0
+        if call.number >= 76:
+            return server.ok_once_full(9)
+        return refusal(429) if call.number < 16 else chat("ok", delay=0.02)
+
+    with ModelServer(squeezed) as server:
         ask_all([server.target()], numbered(120), concurrency=16)
     assert max(call.in_flight for call in server.calls[16:20]) < 4
     assert max(call.in_flight for call in server.calls[-60:]) > 8
@@ -59,7 +66,7 @@ def test_the_limit_recovers_after_a_squeeze():
 def test_targets_share_a_limit_only_with_the_same_key(monkeypatch):
     monkeypatch.setenv("OTHER_KEY", "another-key")
     for second, peak in [({}, 4), ({"api_key_env": "OTHER_KEY"}, 8)]:
-        with ModelServer(chat("ok", delay=0.3)) as server:
+        with ModelServer(lambda _, peak=peak: server.ok_once_full(peak)) as server:
             ask_all([server.target("a"), server.target("b", **second)], numbered(4), concurrency=4)
         assert server.peak == peak
 
@@ -152,7 +159,7 @@ def test_one_deadline_covers_silence_dripping_and_retries(script):
 
 def test_a_stopped_target_gives_its_neighbour_the_whole_limit_back():
     def script(call):
-        return refusal(403, "no access") if call.body["model"] == "barred" else chat("ok", delay=0.05)
+        return refusal(403, "no access") if call.body["model"] == "barred" else chat("ok", delay=0.2)
 
     with ModelServer(script) as server:
         barred, fine = ask_all([server.target("barred"), server.target("fine")], numbered(60))

@@ -34,6 +34,8 @@ def stored_replies(name):
     with Store() as store:
         runs = [stored for stored in store.runs.all() if stored.suite == name]
         assert len(runs) <= 1
+        # PostgreSQL lets go of a killed process's lock a moment after the process has ended.
+        wait_until(lambda: not any(map(store.runs.is_running, runs)))
         trials = [trial for stored in runs for trial in store.trials.read(stored)]
     replies = {(t.case, t.repeat): t.outcome.text for t in trials if isinstance(t.outcome, Reply)}
     return replies if runs else None

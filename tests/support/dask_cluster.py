@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
+from uuid import uuid4
 
 from support.cli import wait_until
 from support.real_models import free_port, is_listening
@@ -25,9 +26,12 @@ class DaskCluster:
 
         self.workers = [worker for worker in self.workers if worker.poll() is None]
         while len(self.workers) < size:
-            self.workers.append(self._start("worker", self.address, "--nthreads=1", "--no-nanny", **env))
+            options = ["--nthreads=1", "--no-nanny", "--name", uuid4().hex]
+            self.workers.append(self._start("worker", self.address, *options, **env))
+        # By name, since the scheduler may still count a worker that was just killed.
+        names = {worker.args[worker.args.index("--name") + 1] for worker in self.workers}
         with Client(self.address, set_as_default=False) as client:
-            wait_until(lambda: len(client.nthreads()) == size, seconds=120)
+            wait_until(lambda: _worker_names(client) == names, seconds=120)
 
     def kill(self, process):
         process.kill()
@@ -38,6 +42,11 @@ class DaskCluster:
         command = [sys.executable, "-m", "dask", *arguments, *local]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         return subprocess.Popen(command, cwd=self._folder, env=os.environ | env, **quiet)
+
+
+def _worker_names(client):
+    workers = client.scheduler_info()["workers"]
+    return {workers[address]["name"] for address in client.nthreads() if address in workers}
 
 
 @contextmanager

@@ -87,6 +87,13 @@ class ModelServer:
         """A suite's entry for a target or judge on this server."""
         return {"name": name, "model": f"openai:{name}", "base_url": f"{self.url}/v1", **settings}
 
+    async def ok_once_full(self, calls):
+        """For a script: an answer that waits until this many calls have been in flight at once."""
+        deadline = time.monotonic() + 30
+        while self.peak < calls and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        return chat("ok", delay=0.1)  # Time for a call too many to arrive.
+
     async def _start(self):
         app = web.Application(client_max_size=2**28)
         app.router.add_route("*", "/{path:.*}", self._handle)

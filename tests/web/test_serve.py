@@ -172,6 +172,12 @@ def begun(client, length):
     return connection
 
 
+def suspend(process):
+    """The signal is sent at once, but takes effect later."""
+    process.suspend()
+    wait_until(lambda: process.status() == psutil.STATUS_STOPPED)
+
+
 def as_in_a_script():
     """A shell script's `&` has Ctrl-C ignored."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -194,7 +200,7 @@ def test_a_stop_answers_a_request_that_was_sent_but_not_yet_read():
     with command("serve") as (process, client):
         assert client.get("/health").status == 200
         connection = client.connection()
-        process.send_signal(signal.SIGSTOP)
+        suspend(psutil.Process(process.pid))
         connection.request("POST", "/v1/gate", json.dumps(ANSWER))
         process.terminate()
         process.send_signal(signal.SIGCONT)
@@ -215,9 +221,10 @@ def test_metrics_sum_over_workers_and_outlive_one():
         return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
 
     with command("serve", "--workers", 2) as (process, client):
+        wait_until(lambda: len(workers()) == 2)  # A process has no command line in its first moments.
         first, second = workers()
         for resting in (first, second):
-            resting.suspend()
+            suspend(resting)
             assert [client.post("/v1/gate", ANSWER).status for _ in range(3)] == [200] * 3
             resting.resume()
         first.kill()

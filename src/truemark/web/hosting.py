@@ -109,7 +109,6 @@ def _carries(request: web.Request, token: str) -> bool:
 MAX_BODY_BYTES = 8 * 1024 * 1024
 SECONDS_TO_SEND_A_BODY = 60
 SECONDS_TO_FINISH = 60
-SECONDS_TO_READ_PENDING = 0.1
 # Python's switch interval of 5 ms makes each request wait many times that while another thread computes.
 SECONDS_BETWEEN_THREADS = 0.0005
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -155,7 +154,10 @@ class _RequestGuard:
     async def close(self) -> None:
         # aiohttp's own shutdown stops reading, which would strand a request whose body is still arriving.
         self._closing = True
-        await asyncio.sleep(SECONDS_TO_READ_PENDING)
+        # A request that was sent but not yet read needs several turns of the loop to reach the middleware.
+        # On a busy machine, one longer sleep could pass in a single turn.
+        for _ in range(10):
+            await asyncio.sleep(0.01)
         if self._in_flight:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._drained.wait(), SECONDS_TO_FINISH)
