@@ -1,0 +1,3 @@
+name: phrases
+translation: {references: references.csv, pairs: en-de}
+targets: [{name: scripted, model: "python:bot.py:translate"}]
