@@ -78,7 +78,7 @@ def store_history(segments):
     with Store() as store:
         for at, scores in simulated_weeks(segments):
             target, judge = PlannedTarget("simulated", "", {}), PlannedTarget("simulated-judge-2", "", {})
-            plan = Plan(None, "", "simulated", (target,), (check,), (judge,), 1, None, 0, "cases", True)
+            plan = Plan("simulated", (target,), (check,), (judge,), 1, None, 0, "cases", "mean")
             run = Run(f"simulated-{at:%G-%V}", "translation", "", plan, at, finished_at=at)
             store.runs.add(run, (PlannedCase(case, (), (check.name,), "") for case in cases))
             store.trials.add(

@@ -172,6 +172,11 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     turns: tuple[Message, ...] = ()
 
+    @property
+    def is_structured(self) -> bool:
+        """Whether the answer is more than its text."""
+        return self.data is not None or bool(self.passages or self.tool_calls or self.turns)
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:

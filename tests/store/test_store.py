@@ -4,7 +4,18 @@ import pytest
 from support.cli import numbered_cases, start, write_suite
 
 from truemark import InputError, run
-from truemark.records import Attempt, Failure, Grade, Reply, Trial, Usage
+from truemark.records import (
+    Attempt,
+    ContentPart,
+    Failure,
+    Grade,
+    Message,
+    Passage,
+    Reply,
+    ToolCall,
+    Trial,
+    Usage,
+)
 from truemark.store import Label, Store
 from truemark.store.schema import VERSION, store_version
 
@@ -29,6 +40,20 @@ def test_a_trial_comes_back_as_it_went_in_and_counts_once(store):
     store.trials.add(stored, trials)
     assert list(store.trials.read(stored)) == trials
     assert abs(stored.started_at - datetime.now(UTC)).total_seconds() < 600
+
+
+def test_a_structured_reply_comes_back_as_it_went_in(store):
+    call = ToolCall("find_order", {"number": 7}, "call-1", "shipped")
+    turns = (
+        Message("user", "Where is it?", (ContentPart("image", "data:image/png;base64,AA=="),)),
+        Message("assistant", tool_calls=(call,), native={"signature": "abc"}),
+        Message("tool", "shipped", tool_call_id="call-1"),
+    )
+    passages = (Passage("Orders ship in a day.", "d1", "Shipping", {"rank": 1}),)
+    reply = Reply("{}", data={}, passages=passages, tool_calls=(call,), turns=turns)
+    stored = store.runs.get()
+    store.trials.add(stored, [Trial("q0", "t", 0, reply)])
+    assert [trial.outcome for trial in store.trials.read(stored, case_ids=["q0"])] == [reply]
 
 
 def test_the_latest_label_stands_and_the_grade_is_untouched(store):

@@ -75,7 +75,7 @@ class Publisher:
         check = PlannedCheck("translation", "translation", "")
         target = PlannedTarget("pipeline", "", {})
         references = f"{references}-{len(cases)}"
-        plan = Plan(None, "", references, (target,), (check,), judges, max_errors, None, 0, "cases", True)
+        plan = Plan(references, (target,), (check,), judges, max_errors, None, 0, "cases", "mean")
         run = Run(name, self.board.suite, "suite.yaml", plan, at(day), only, finished_at=at(day))
         self.store.runs.add(run, [PlannedCase(case, (), (check.name,), "") for case in cases])
         self.grades(run, outcomes, judge=judge, prompt=prompt)

@@ -130,10 +130,8 @@ def trial(case, state, *, target="a", repeat=0, text="A reply."):
 
 def stored_run(store, cases, trials, *, targets=("a",), checks=("tone",), system=None, **fields):
     plan = Plan(
-        system=system,
-        prompt="{{ input }}",
         cases_fingerprint="",
-        targets=tuple(PlannedTarget(name, "", {}) for name in targets),
+        targets=tuple(PlannedTarget(name, "", {}, system, "{{ input }}") for name in targets),
         checks=tuple(PlannedCheck(name, "python", "") for name in checks),
         judges=(),
         max_errors=0.1,

@@ -5,8 +5,7 @@ from support.web import planned, stored_run, trial
 
 from truemark.errors import InputError
 from truemark.records import Grade, Reply, Trial
-from truemark.store.browsing import Browsing
-from truemark.store.filters import Filter
+from truemark.store.browsing import Browsing, Filter
 
 STATES = {
     "fine": {"a": ["passed"], "b": ["passed"]},

@@ -18,7 +18,7 @@ from support.web import ANSWER, INVENTED, command, service
 
 from truemark.gate import Gate
 from truemark.store.queue import Queue
-from truemark.store.schema.queue import queue
+from truemark.store.schema import queue
 from truemark.web.hosting import MAX_BODY_BYTES
 
 

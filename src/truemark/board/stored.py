@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from statistics import fmean
 from typing import NamedTuple
 
@@ -84,7 +84,7 @@ class RunReader:
             judges=tuple(map(_judge_name, plan.judges)),
             checks=tuple(check.name for check in plan.checks),
             references=plan.cases_fingerprint,
-            instructions=fingerprint(plan.system, plan.prompt),
+            instructions=fingerprint(*chain(*plan.prompts)),
             max_errors=plan.max_errors,
         )
         if record.cause:

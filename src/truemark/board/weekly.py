@@ -17,7 +17,6 @@ from truemark.runs.summary import Summary
 from truemark.runs.translation import faults_on_our_side
 from truemark.store import Busy, Run, Store
 from truemark.store.boards import Ledger, known_boards
-from truemark.store.pruning import delete_unlabelled
 from truemark.store.queue import Queue
 from truemark.suite import Suite, load_suite
 
@@ -77,7 +76,7 @@ def prune(
 def _delete(store: Store, run: Run, dry_run: bool) -> Deleted | Spared:
     try:
         with store.runs.claim(run):
-            trials = delete_unlabelled(store.database, run, dry_run=dry_run)
+            trials = store.runs.delete_unlabelled(run, dry_run=dry_run)
     except Busy:
         return Spared(run.id, run.suite, "it is in use")
     if trials is None:

@@ -24,7 +24,7 @@ def print_summary(screen: Screen, run: Run, summary: Summary) -> None:
     size = f"{counted(summary.cases, 'case')}, {counted(summary.targets[0].asked, 'trial')} a target"
     preview = f"; preview of {' '.join(summary.only)}" if summary.only else ""
     screen.line((summary.suite, "bold"), f": {size}{preview}  ", (f"run {summary.run}", "dim"))
-    (print_translation if run.plan.is_translation else _leaderboard)(screen, summary)
+    (print_translation if run.plan.scoring == "mean" else _leaderboard)(screen, summary)
     _unscored(screen, run, summary)
     _errors(screen, run, summary)
     _section(screen, "Ungraded (not the model's fault)", _by_target(summary, _ungraded))

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -23,17 +24,20 @@ def plan_of(suite: Suite, asked_as: Plan | None = None) -> Plan:
     cap = suite.settings.max_tokens
     judges = _planned_targets(suite, suite.judges, max_tokens=None)
     return Plan(
-        system=asked_as.system if asked_as else system,
-        prompt=asked_as.prompt if asked_as else suite.prompt.source,
         cases_fingerprint=cases_fingerprint(suite.cases),
-        targets=asked_as.targets if asked_as else _planned_targets(suite, suite.targets, cap),
+        targets=asked_as.targets
+        if asked_as
+        else tuple(
+            replace(t, system=system, prompt=suite.prompt.source)
+            for t in _planned_targets(suite, suite.targets, cap)
+        ),
         checks=tuple(_planned_check(suite, rule, judges) for rule in suite.rules),
         judges=judges,
         max_errors=suite.settings.max_errors,
         min_score=suite.settings.min_score,
         max_drop=suite.settings.max_drop,
         regression=suite.settings.regression,
-        is_translation=suite.settings.is_translation,
+        scoring="mean" if suite.settings.is_translation else "pass_rate",
         layout=fingerprint(
             suite.slice_columns, sorted(_key_columns(suite)), [(r.name, r.branch) for r in suite.rules]
         ),
@@ -88,7 +92,7 @@ def changes(run: Run, plan: Plan) -> list[str]:
     old, new = ({target.name: target.fingerprint for target in p.targets} for p in (run.plan, plan))
     targets = [name for name in old | new if old.get(name) != new.get(name)]
     differs = {
-        "the prompt": (plan.system, plan.prompt) != (run.plan.system, run.plan.prompt),
+        "the prompt": plan.prompts != run.plan.prompts,
         "the cases": plan.cases_fingerprint != run.plan.cases_fingerprint,
         f"the targets ({', '.join(targets)})": bool(targets),
     }

@@ -48,6 +48,6 @@ class Recorder:
         await asyncio.sleep(self._due - time.monotonic())
         while self._waiting:
             batch, self._waiting = self._waiting, []
-            await asyncio.to_thread(self._store.database.patiently, partial(self._write_batch, batch))
+            await asyncio.to_thread(self._store.database.retry_on_outage, partial(self._write_batch, batch))
         # After a failed write this line is not reached, so every later `add` raises that error.
         self._writer = None

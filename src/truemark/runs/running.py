@@ -61,7 +61,7 @@ async def run_suite(
             else:
                 store.runs.add(run, planned_cases(suite, suite.cases))
             run = await _call_targets(bench, store, run, watcher or Watcher())
-    return store.database.patiently(lambda: summarize(store, run))
+    return store.database.retry_on_outage(lambda: summarize(store, run))
 
 
 async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) -> Run:
@@ -90,4 +90,4 @@ async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) 
             end("the run was interrupted")
         raise
     halted = f"the budget of ${budget.limit:g} was spent" if budget.is_spent else None
-    return store.database.patiently(lambda: end(halted))
+    return store.database.retry_on_outage(lambda: end(halted))

@@ -35,8 +35,8 @@ def summarize(store: Store, run: Run) -> Summary:
 def _summary(store: Store, run: Run, running: bool) -> Summary:
     outline = Outline.of([check.name for check in run.plan.checks], store.runs.outline(run))
     tallies = {target.name: Tally(target.name, outline) for target in run.plan.targets}
-    for row in store.trials.brief(run):
-        tallies[row[1]].add(row)
+    for row in store.trials.counts(run):
+        tallies[row.target].add(row)
     recovered = store.trials.recovered(run)
     summary = Summary(
         run=run.id,
@@ -54,7 +54,7 @@ def _summary(store: Store, run: Run, running: bool) -> Summary:
         _set_status(target, run, running)
         if target.status == "ok":
             _set_score(target, tallies[target.name], outline)
-        if run.plan.is_translation:
+        if run.plan.scoring == "mean":
             _set_translation(target, store, run)
     _set_ranks(summary.ranked, {name: tally.passes for name, tally in tallies.items()}, outline)
     return summary
@@ -64,7 +64,7 @@ def _set_status(target: TargetSummary, run: Run, running: bool) -> None:
     lost = target.errors + target.ungraded
     if refusal := run.stopped.get(target.name):
         target.status, target.cause = "broken", f"we stopped calling it after {refusal} errors"
-    elif run.plan.is_translation and (faults := faults_on_our_side(target)):
+    elif run.plan.scoring == "mean" and (faults := faults_on_our_side(target)):
         target.status, target.cause = "incomplete", f"a fault on our side left it unfinished ({faults})"
     elif lost / target.asked > run.plan.max_errors:
         what = " or ".join(

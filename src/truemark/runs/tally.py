@@ -8,13 +8,13 @@ from statistics import fmean, median
 
 from truemark.runs.summary import Counts, ErrorGroup, FlakyCase, Spending, TargetSummary
 from truemark.stats import pass_power_k
-from truemark.store.database import AnyRow
-from truemark.store.trials import MARKS
+from truemark.store.runs import CaseOutline
+from truemark.store.trials import TrialCounts, decisions_in
 
 MOST_ERROR_GROUPS = 20
 LARGEST_K = 10
 _COUNT_OF_STATE = {"passed": "passed", "failed": "failed", "error": "errors", "ungraded": "ungraded"}
-_COUNT_OF_MARK = {MARKS[True]: "passed", MARKS[False]: "failed"}
+_COUNT_OF_DECISION = {True: "passed", False: "failed", None: "ungraded"}
 
 # The slices that a case is in, and the checks that apply to it. Few cases differ in these.
 Kind = tuple[tuple[str, ...], tuple[str, ...]]
@@ -30,15 +30,13 @@ class Outline:
     asked: Counter[Kind]
 
     @classmethod
-    def of(
-        cls, checks: Sequence[str], cases: Iterable[tuple[str, int, tuple[str, ...], tuple[str, ...]]]
-    ) -> "Outline":
+    def of(cls, checks: Sequence[str], cases: Iterable[CaseOutline]) -> "Outline":
         outline = cls(checks, {}, {}, Counter())
         shared: dict[Kind, Kind] = {}
-        for case, repeats, slices, applying in cases:
-            kind = shared.setdefault((slices, applying), (slices, applying))
-            outline.repeats[case], outline.kinds[case] = repeats, kind
-            outline.asked[kind] += repeats
+        for case in cases:
+            kind = shared.setdefault((case.slices, case.checks), (case.slices, case.checks))
+            outline.repeats[case.id], outline.kinds[case.id] = case.repeats, kind
+            outline.asked[kind] += case.repeats
         return outline
 
 
@@ -55,23 +53,23 @@ class Tally:
         self._usage = Spending()
         self._judge_usage = Spending()
 
-    def add(self, row: AnyRow) -> None:
-        case, _, _, state, marks, decision, score, kind, message, model, seconds, *used, judged = row
-        self._outcomes[self._outline.kinds[case], state, marks, decision, model] += 1
+    def add(self, row: TrialCounts) -> None:
+        case, state = row.case_id, row.state
+        self._outcomes[self._outline.kinds[case], state, row.marks, row.decision, row.model] += 1
         if state == "passed":
             self.passes[case] += 1
         elif state == "failed":
             self._failing.add(case)
-        if score is not None:
-            self._scores.append(score)
-        if state == "error":
-            self._errors[kind, message] += 1
+        if row.score is not None:
+            self._scores.append(row.score)
+        if row.error_kind:
+            self._errors[row.error_kind, row.error_message or ""] += 1
         else:
-            self._seconds.append(seconds)
+            self._seconds.append(row.seconds)
         # A refused call is not billed, so its missing usage does not make the total unknown.
-        if state != "error" or used[0] is not None:
-            _spend(self._usage, *used)
-        for usage in judged:
+        if state != "error" or row.input_tokens is not None:
+            _spend(self._usage, row.input_tokens, row.output_tokens, row.cost)
+        for usage in row.judge_usage:
             _spend(self._judge_usage, **usage)
 
     def counted(self) -> TargetSummary:
@@ -113,11 +111,9 @@ class Tally:
         for ((slices, checks), state, marks, decision, _), count in self._outcomes.items():
             for counts in (target, *(target.slices[name] for name in slices)):
                 _finish(counts, _COUNT_OF_STATE[state], count)
-            mark_of = dict(zip(self._outline.checks, marks, strict=False))
+            decided = decisions_in(marks, self._outline.checks)
             for name in checks:
-                outcome = (
-                    "errors" if state == "error" else _COUNT_OF_MARK.get(mark_of.get(name, ""), "ungraded")
-                )
+                outcome = "errors" if state == "error" else _COUNT_OF_DECISION[decided.get(name)]
                 _finish(target.checks[name], outcome, count)
             if decision:
                 target.decisions[decision] = target.decisions.get(decision, 0) + count

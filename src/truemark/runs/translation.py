@@ -7,7 +7,7 @@ from statistics import fmean
 from truemark.runs.summary import PairScore, TargetSummary, TranslationScores
 from truemark.stats import clustered_mean
 from truemark.store import Run, Store
-from truemark.store.plans import OUR_FAULTS
+from truemark.store.runs import OUR_FAULTS
 
 _PLACE = ("segment", "source_language", "target_language", "mode")
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, Table, select
 
 from truemark.store.database import AnyRow, Database
-from truemark.store.schema.board import boards, editions, imported_runs, notices, pages
+from truemark.store.schema import boards, editions, imported_runs, notices, pages
 
 
 class KnownBoard(NamedTuple):
@@ -53,7 +53,7 @@ class PageDate(NamedTuple):
 
 def known_boards(database: Database) -> list[KnownBoard]:
     with database.read() as connection:
-        return [KnownBoard(*row) for row in connection.execute(select(boards))]
+        return [KnownBoard(*row) for row in connection.execute(select(*boards.c[KnownBoard._fields]))]
 
 
 class Ledger:

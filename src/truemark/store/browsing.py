@@ -1,20 +1,151 @@
-"""Reading a run a page at a time, however many trials it has and however long its replies are."""
+"""Reading a run a page at a time, filtered and searched in SQL."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, select, tuple_
+import orjson
+from sqlalchemy import ColumnElement, FromClause, and_, exists, func, or_, select, true, tuple_, type_coerce
 
+from truemark.errors import InputError, did_you_mean
 from truemark.records import State, Trial
 from truemark.store.database import Database
-from truemark.store.filters import SAME_CASE, Conditions, Filter
-from truemark.store.plans import Run
-from truemark.store.schema.runs import cases, trials
-from truemark.store.trials import trial_from_row
+from truemark.store.runs import Run
+from truemark.store.schema import Prose, cases, trials
+from truemark.store.trials import MARKS, trial_from_row
+
+KINDS = ("failed", "error", "ungraded", "passed", "flaky", "differ")
+MAX_SEARCH_WORDS = 10
+MAX_SEARCH_LENGTH = 200
+MAX_NAMES_SKIPPED = 8  # each nests the query deeper, and SQLite's parser has a small stack
+_MARK_OF_STATE = {"passed": MARKS[True], "failed": MARKS[False], "ungraded": MARKS[None]}
+
+Where = ColumnElement[bool]
+_SAME_CASE = (trials.c.run_id == cases.c.run_id) & (trials.c.case_id == cases.c.id)
 
 GLIMPSE_LENGTH = 280
 WORST_FIRST: tuple[State, ...] = ("failed", "ungraded", "error", "passed")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """An empty field lets everything through.
+
+    `show` is one of `KINDS`; with a `check`, it speaks of that check's grade. `q` holds words, each of which
+    must be in the case or in a reply.
+    """
+
+    show: str = ""
+    target: str = ""
+    slice: str = ""
+    check: str = ""
+    q: str = ""
+
+
+class _FilterSql:
+    def __init__(self, run: Run, wanted: Filter, columns: Iterable[str], *, like_ignores_case: bool) -> None:
+        self._run = run
+        self._wanted = wanted
+        self._checks = [check.name for check in run.plan.checks]
+        self._words = wanted.q.split()
+        self._columns = list(columns)
+        self._like_ignores_case = like_ignores_case
+        if problems := list(self._problems()):
+            raise InputError(*problems)
+
+    def on_cases(self) -> Where:
+        """For a query of `cases`. A case without trials can match too."""
+        some_trial = exists().where(_SAME_CASE, self._of_trial())
+        words = [self._in_case(word) | some_trial.where(self._in_reply(word)) for word in self._words]
+        return and_(self._of_case(), some_trial if self._wanted.show else true(), *words)
+
+    def on_trials(self) -> Where:
+        """For a query of `cases` joined to `trials`."""
+        words = [self._in_reply(word) | self._in_case(word) for word in self._words]
+        return and_(self._of_case(), self._of_trial(), *words)
+
+    def _problems(self) -> Iterator[str]:
+        targets = [target.name for target in self._run.plan.targets]
+        for field, known in (("show", KINDS), ("target", targets), ("check", self._checks)):
+            if (value := getattr(self._wanted, field)) and value not in known:
+                yield f"The filter `{field}` cannot be '{value}' in this run.{did_you_mean(value, known)}"
+        if len(self._words) > MAX_SEARCH_WORDS or len(self._wanted.q) > MAX_SEARCH_LENGTH:
+            yield f"A search may have {MAX_SEARCH_WORDS} words and {MAX_SEARCH_LENGTH} characters."
+
+    def _of_case(self) -> Where:
+        lists = ((cases.c.slices, self._wanted.slice), (cases.c.checks, self._wanted.check))
+        return and_(
+            cases.c.run_id == self._run.id,
+            cases.c.repeats > 1 if self._wanted.show == "flaky" else true(),
+            *(_lists(column, name) for column, name in lists if name),
+        )
+
+    def _of_trial(self) -> Where:
+        show, target = self._wanted.show, self._wanted.target
+        outcome: Where
+        if show == "flaky":
+            outcome = self._is(trials, "failed") & (self._passes_beside(trials) > 0)
+        elif show == "differ":
+            outcome = self._is(trials, "failed") & self._another_did_better()
+        else:
+            outcome = self._is(trials, show) if show else true()
+        return outcome & (trials.c.target == target) if target else outcome
+
+    def _is(self, table: FromClause, state: str) -> Where:
+        if not self._wanted.check or state == "error":
+            return table.c.state == state
+        mark = func.substr(table.c.marks, self._checks.index(self._wanted.check) + 1, 1)
+        # While a regrade is under way, trials have no marks.
+        return mark.in_([_MARK_OF_STATE[state], *([""] if state == "ungraded" else [])])
+
+    def _passes_beside(self, table: FromClause) -> ColumnElement[int]:
+        """How many repeats of this trial passed."""
+        repeat = trials.alias()
+        same = (repeat.c[name] == table.c[name] for name in ("run_id", "case_id", "target"))
+        count = select(func.count()).where(*same, self._is(repeat, "passed"))
+        return count.correlate_except(repeat).scalar_subquery()
+
+    def _another_did_better(self) -> Where:
+        other = trials.alias()
+        return (
+            exists()
+            .where(other.c.run_id == trials.c.run_id, other.c.case_id == trials.c.case_id)
+            .where(other.c.target != trials.c.target, self._is(other, "passed"))
+            .where(self._passes_beside(other) > self._passes_beside(trials))
+            .correlate_except(other)
+        )
+
+    def _in_case(self, word: str) -> Where:
+        cells: ColumnElement[Any] = type_coerce(cases.c.cells, Prose)
+        # The cells are stored under their columns' names, by which a search would find every case.
+        for name in [name for name in self._columns if word.lower() in name.lower()][:MAX_NAMES_SKIPPED]:
+            cells = func.replace(cells, f"{_as_json(name)}:", "")
+        return self._holds(cases.c.id, word) | self._holds(cells, _as_json(word)[1:-1])
+
+    def _in_reply(self, word: str) -> Where:
+        return self._holds(trials.c.reply, word) | self._holds(trials.c.error_message, word)
+
+    def _holds(self, column: ColumnElement[Any], word: str) -> Where:
+        text = type_coerce(column, Prose)
+        holds = partial(text.contains if self._like_ignores_case else text.icontains, autoescape=True)
+        if word.isascii():
+            return holds(word)
+        # Databases may ignore the case of ASCII letters only, so other words are sought in each usual
+        # spelling. Two of those end alike, and one pass over the text rules out both.
+        lower, capitalized = word.lower(), word.capitalize()
+        others = sorted({word, word.upper()} - {lower, capitalized})
+        return or_(holds(lower[1:]) & (holds(lower) | holds(capitalized)), *map(holds, others))
+
+
+def _lists(column: ColumnElement[Any], name: str) -> Where:
+    """Whether a JSON list of names has this one. Unlike LIKE, `replace` minds letter case on any database."""
+    text = type_coerce(column, Prose)
+    return func.replace(text, _as_json(name), "") != text
+
+
+def _as_json(text: str) -> str:
+    return orjson.dumps(text).decode()
 
 
 class TrialKey(NamedTuple):
@@ -44,12 +175,12 @@ class Browsing:
         is_sqlite = database.url.get_backend_name() == "sqlite"
         wanted = wanted or Filter()
         columns = self._column_names() if wanted.q else []
-        self._wanted = Conditions(run, wanted, columns, like_ignores_case=is_sqlite)
+        self._wanted = _FilterSql(run, wanted, columns, like_ignores_case=is_sqlite)
 
-    def case_ids(self, skip: int, most: int) -> list[str]:
+    def case_ids(self, skip: int, limit: int) -> list[str]:
         query = select(cases.c.id).where(self._wanted.on_cases()).order_by(cases.c.position)
         with self._database.read() as connection:
-            return list(connection.scalars(query.offset(skip).limit(most)))
+            return list(connection.scalars(query.offset(skip).limit(limit)))
 
     def glimpses(self, case_ids: Collection[str]) -> list[Glimpse]:
         """One for each case, target and state, whatever the filter."""
@@ -78,7 +209,7 @@ class Browsing:
     def beside(self, key: TrialKey | None, *, forward: bool) -> TrialKey | None:
         """The nearest trial after or before this one that the filter lets through; without one, the first."""
         order = (cases.c.position, trials.c.target, trials.c.repeat)
-        query = select(cases.c.id, *order[1:]).join(trials, SAME_CASE).where(self._wanted.on_trials())
+        query = select(cases.c.id, *order[1:]).join(trials, _SAME_CASE).where(self._wanted.on_trials())
         query = query.order_by(*(column.asc() if forward else column.desc() for column in order))
         with self._database.read() as connection:
             if key:

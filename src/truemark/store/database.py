@@ -1,29 +1,49 @@
-"""The database behind a store: its version, transactions and locks, alike on SQLite and PostgreSQL."""
+"""The database behind a store: its address, transactions and locks, and what is particular to SQLite."""
 
+import hashlib
+import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from sqlalchemy import URL, ColumnElement, Connection, Engine, Executable, Row, Table, inspect, select
-from sqlalchemy.exc import DBAPIError
+import filelock
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    Executable,
+    Integer,
+    Row,
+    Table,
+    create_engine,
+    event,
+    literal_column,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from truemark.errors import InputError, NotMeasured
-from truemark.store.location import store_url
-from truemark.store.schema import VERSION, metadata, store_version
-from truemark.store.sqlite import WAIT_FOR_OTHER_WRITERS, Sqlite
 
 AnyRow = Row[*tuple[Any, ...]]
 Result = TypeVar("Result")
 
-# Asking whether a lock is held takes it for an instant, so whoever really wants it waits a little.
+# `is_locked` holds a lock for an instant, so taking one waits a little.
 WAIT_FOR_LOCK = 0.5
 WAIT_FOR_RESTART = 120.0
 
+WAIT_FOR_OTHER_WRITERS = 60.0
 
-class NoStore(InputError):
-    """Nothing has been stored here yet."""
+_LOOKS_LIKE_A_URL = re.compile(r"^[\w+]{2,}:|://|password=")
+_ADVICE = (
+    "TRUEMARK_STORE must be a folder, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE. "
+    "In a password, write @ as %40."
+)
 
 
 class Busy(InputError):
@@ -49,14 +69,19 @@ class Backend(Protocol):
 
 
 class Database:
-    def __init__(self, location: str | Path | None, *, create: bool) -> None:
-        self.url = store_url(location)
+    def __init__(self, location: str | Path | None) -> None:
+        self.url = _store_url(location)
         self._backend = _backend(self.url)
-        try:
-            self._check_version(create)
-        except BaseException:
-            self.close()
-            raise
+        self.name = self._backend.name
+
+    def may_exist(self) -> bool:
+        """False where connecting would create it."""
+        return self._backend.may_exist()
+
+    def prepare(self) -> None:
+        """Do what must come before the first transaction."""
+        with self._plain_errors():
+            self._backend.prepare()
 
     def close(self) -> None:
         self._backend.engine.dispose()
@@ -86,7 +111,7 @@ class Database:
         """The same condition, for a statement over many rows, which is quicker in this order than by key."""
         return self._backend.in_disk_order(table, condition)
 
-    def patiently(self, work: Callable[[], Result]) -> Result:
+    def retry_on_outage(self, work: Callable[[], Result]) -> Result:
         """Do work that is harmless to repeat, waiting out a restart of the server."""
         deadline = time.monotonic() + WAIT_FOR_RESTART
         while True:
@@ -110,33 +135,6 @@ class Database:
         with self._plain_errors(), self._backend.lock(name, 0) as taken:
             return not taken
 
-    def _check_version(self, create: bool) -> None:
-        version = self._version()
-        if version is None and not create:
-            raise NoStore(f"There is no store at {self._backend.name}. Start with: truemark run SUITE")
-        if (version or self._create_tables()) > VERSION:
-            raise InputError(
-                f"The store {self._backend.name} has format {version}, and this truemark reads up to "
-                f"{VERSION}. It was left untouched: upgrade truemark to open it."
-            )
-
-    def _version(self) -> int | None:
-        if not self._backend.may_exist():
-            return None
-        with self.read() as connection:
-            exists = inspect(connection).has_table(store_version.name)
-            return connection.scalar(select(store_version.c.version)) if exists else None
-
-    def _create_tables(self) -> int:
-        with self.lock("the store's tables", wait=WAIT_FOR_OTHER_WRITERS), self._plain_errors():
-            if version := self._version():
-                return version
-            self._backend.prepare()
-            with self.write() as connection:
-                metadata.create_all(connection, checkfirst=False)
-                connection.execute(store_version.insert().values(version=VERSION))
-        return VERSION
-
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
         try:
@@ -146,7 +144,7 @@ class Database:
         except (DBAPIError, OSError) as error:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
             failure = Outage if self._backend.is_outage(error) else NotMeasured
-            raise failure(f"The store {self._backend.name} failed: {cause}") from error
+            raise failure(f"The store {self.name} failed: {cause}") from error
 
 
 def _backend(url: URL) -> Backend:
@@ -155,3 +153,73 @@ def _backend(url: URL) -> Backend:
     from truemark.store.postgres import Postgres
 
     return Postgres(url)
+
+
+class Sqlite:
+    insert = staticmethod(sqlite.insert)
+
+    def __init__(self, url: URL) -> None:
+        self._file = Path(url.database or "").absolute()
+        self.name = str(self._file)
+        self.engine = create_engine(
+            url.set(database=self.name), connect_args={"timeout": WAIT_FOR_OTHER_WRITERS}
+        )
+        event.listen(self.engine, "connect", self._configure)
+
+    def may_exist(self) -> bool:
+        return self._file.exists()
+
+    def prepare(self) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def begin_read(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_write(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def lock(self, name: str, wait: float) -> Iterator[bool]:
+        digest = hashlib.sha256(name.encode()).hexdigest()[:16]
+        lock = filelock.FileLock(Path(f"{self._file}-work", digest), thread_local=False)
+        try:
+            lock.acquire(timeout=wait)
+        except filelock.Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def in_disk_order(self, table: Table, condition: ColumnElement[bool]) -> ColumnElement[bool]:
+        rowid = literal_column("rowid", Integer)
+        return rowid.in_(select(rowid).select_from(table).where(condition).correlate(None))
+
+    def is_outage(self, error: BaseException) -> bool:
+        return False
+
+    @staticmethod
+    def _configure(connection: Any, _record: object) -> None:
+        connection.isolation_level = None  # transactions are begun above, not by the driver
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA cache_size = -12000")  # kB: holds the index of 100,000 trials
+
+
+def _store_url(location: str | Path | None) -> URL:
+    """No message repeats the location, since it may hold a password."""
+    text = str(location or os.environ.get("TRUEMARK_STORE") or ".truemark")
+    if not _LOOKS_LIKE_A_URL.search(text):
+        return URL.create("sqlite", database=str(Path(text, "store.db").expanduser()))
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise InputError(_ADVICE) from None
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    if url.get_backend_name() in ("postgres", "postgresql") and "@" not in f"{url.host}{url.database}":
+        return url.set(drivername="postgresql")
+    raise InputError(_ADVICE)

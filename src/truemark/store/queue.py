@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Select, func, select, tuple_
 
 from truemark.store.database import Database
-from truemark.store.schema.queue import queue
+from truemark.store.schema import queue
 
 _FOR_A_PERSON = 0
 _PRIORITY_OF_DECISION = {"REVIEW": 1, "REJECT": 2, "ACCEPT": 3}
@@ -53,7 +53,7 @@ class Queue:
         self._database = database
 
     def add(self, items: Iterable[QueueItem]) -> None:
-        names = [column.name for column in queue.c if not column.primary_key]
+        names = {*QueueItem.__slots__, "priority"} - {"id"}
         if rows := [{name: getattr(item, name) for name in names} for item in items]:
             with self._database.write() as connection:
                 connection.execute(queue.insert(), rows)

@@ -1,20 +1,140 @@
-"""Stored runs and their cases."""
+"""Stored runs: their plans, their cases and people's labels."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import astuple, dataclass, field, fields
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple, Self, get_args
 
-from sqlalchemy import Connection, Executable, bindparam, select
+from sqlalchemy import Connection, Executable, bindparam, func, select
 
 from truemark.errors import InputError
-from truemark.records import Case, Columns, Message
+from truemark.records import ANSWERED_BADLY, Case, Columns, ErrorKind, Message
 from truemark.store.database import AnyRow, Database
-from truemark.store.plans import Plan, PlannedCase, Run
-from truemark.store.schema.runs import cases, runs, summaries
+from truemark.store.schema import cases, labels, runs, summaries, trials
+
+# Errors of these kinds say nothing of the target: they are for whoever runs the suite to mend.
+OUR_FAULTS: tuple[ErrorKind, ...] = ("auth", "quota", "rate_limit")
 
 CASES_PER_WRITE = 2000
+
+# What a run's headline figure is. In a `mean` of scores, a failed call counts as 0 unless the fault is ours.
+Scoring = Literal["pass_rate", "mean"]
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedTarget:
+    """A model, and the templates of its prompt. A judge has no prompt of its own."""
+
+    name: str
+    fingerprint: str
+    settings: Mapping[str, Any]
+    system: str | None = None
+    prompt: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCheck:
+    """`branch` says in words which cases it is for, and is None when it is for all."""
+
+    name: str
+    kind: str
+    fingerprint: str
+    branch: str | None = None
+    fails_an_example: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCase:
+    """A case, with the names of the slices that it is in and of the checks that apply to it.
+
+    `answer_key` is a fingerprint of the cells that its checks hold a reply to, such as `expected`.
+    """
+
+    case: Case
+    slices: tuple[str, ...]
+    checks: tuple[str, ...]
+    answer_key: str
+
+
+class CaseOutline(NamedTuple):
+    """A planned case without its texts."""
+
+    id: str
+    repeats: int
+    slices: tuple[str, ...]
+    checks: tuple[str, ...]
+    answer_key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A run's signature: what was asked of whom, and how the replies are graded and counted.
+
+    `layout` is a fingerprint of what gives a case its slices, its checks and its answer key.
+    """
+
+    cases_fingerprint: str
+    targets: tuple[PlannedTarget, ...]
+    checks: tuple[PlannedCheck, ...]
+    judges: tuple[PlannedTarget, ...]
+    max_errors: float
+    min_score: float | None
+    max_drop: float
+    regression: Literal["cases", "paired"]
+    scoring: Scoring = "pass_rate"
+    layout: str = ""
+
+    @property
+    def prompts(self) -> list[tuple[str | None, str]]:
+        """The different pairs of system and user templates that the targets have."""
+        return list(dict.fromkeys((target.system, target.prompt) for target in self.targets))
+
+    def target(self, name: str) -> PlannedTarget:
+        return next(target for target in self.targets if target.name == name)
+
+    @property
+    def retried_errors(self) -> frozenset[str]:
+        """What a resume asks again. An error that has scored 0 in a mean is final."""
+        return frozenset(OUR_FAULTS if self.scoring == "mean" else set(get_args(ErrorKind)) - ANSWERED_BADLY)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        nested = {
+            "targets": tuple(PlannedTarget(**target) for target in data["targets"]),
+            "checks": tuple(PlannedCheck(**check) for check in data["checks"]),
+            "judges": tuple(PlannedTarget(**judge) for judge in data["judges"]),
+        }
+        return cls(**{**data, **nested})
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """`stopped` holds the kind of refusal for which we stopped calling a target; `halted`, why all stopped.
+
+    `finished_at` is when calling last ended, and is None while it goes on or after the process was killed.
+    """
+
+    id: str
+    suite: str
+    path: str
+    plan: Plan
+    started_at: datetime
+    only: tuple[str, ...] = ()
+    finished_at: datetime | None = None
+    stopped: Mapping[str, str] = field(default_factory=dict)
+    halted: str | None = None
+    revision: int = 0
+
+    @property
+    def is_preview(self) -> bool:
+        return bool(self.only)
+
+
+_RUN_FIELDS = tuple(item.name for item in fields(Run))
 
 
 class Runs:
@@ -23,7 +143,7 @@ class Runs:
 
     def add(self, run: Run, planned: Iterable[PlannedCase]) -> None:
         with self._database.write() as connection:
-            connection.execute(runs.insert(), {column.name: getattr(run, column.name) for column in runs.c})
+            connection.execute(runs.insert(), {name: getattr(run, name) for name in _RUN_FIELDS})
             replace_cases(connection, run.id, planned)
 
     def update(self, run: Run, **changes: Any) -> Run:
@@ -33,14 +153,14 @@ class Runs:
 
     def all(self, suite: str | None = None) -> list[Run]:
         """Every run, or those of one suite, newest first."""
-        query = select(runs).order_by(runs.c.started_at.desc())
+        query = select(*runs.c[_RUN_FIELDS]).order_by(runs.c.started_at.desc())
         with self._database.read() as connection:
             rows = connection.execute(query if suite is None else query.where(runs.c.suite == suite))
             return [_run(row) for row in rows]
 
     def get(self, run_id: str | None = None) -> Run:
         """The run whose id is or starts with `run_id`; without one, the latest."""
-        query = select(runs).where(runs.c.id.startswith(run_id or "", autoescape=True))
+        query = select(*runs.c[_RUN_FIELDS]).where(runs.c.id.startswith(run_id or "", autoescape=True))
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(runs.c.started_at.desc()).limit(2)).all()
         if not rows and not run_id:
@@ -59,20 +179,43 @@ class Runs:
             for row in connection.execute(query.order_by(cases.c.position)).yield_per(500):
                 yield _planned_case(row)
 
-    def outline(self, run: Run) -> Iterator[tuple[str, int, tuple[str, ...], tuple[str, ...]]]:
-        """Each case's id, repeats, slices and checks, without reading its text."""
-        query = select(cases.c.id, cases.c.repeats, cases.c.slices, cases.c.checks)
+    def outline(self, run: Run) -> Iterator[CaseOutline]:
+        query = select(*cases.c[CaseOutline._fields]).where(cases.c.run_id == run.id)
         with self._database.read() as connection:
-            rows = connection.execute(query.where(cases.c.run_id == run.id).order_by(cases.c.position))
-            for case_id, repeats, slices, checks in rows.yield_per(2000):
-                yield case_id, repeats, tuple(slices), tuple(checks)
+            rows = connection.execute(query.order_by(cases.c.position)).yield_per(2000)
+            for case_id, repeats, slices, checks, answer_key in rows:
+                yield CaseOutline(case_id, repeats, tuple(slices), tuple(checks), answer_key)
+
+    def case_ids_at(self, run: Run, positions: Collection[int]) -> list[str]:
+        query = select(cases.c.id).where(cases.c.run_id == run.id, cases.c.position.in_(positions))
+        with self._database.read() as connection:
+            return list(connection.scalars(query))
+
+    def cases_by_check(self, run: Run) -> Counter[str]:
+        """How many cases each check applies to."""
+        query = select(cases.c.checks, func.count()).where(cases.c.run_id == run.id)
+        counts: Counter[str] = Counter()
+        with self._database.read() as connection:
+            for checks, count in connection.execute(query.group_by(cases.c.checks)):
+                counts.update(dict.fromkeys(checks, count))
+        return counts
+
+    def delete_unlabelled(self, run: Run, *, dry_run: bool) -> int | None:
+        """Delete a run and count its trials. Returns None, deleting nothing, if it has labels."""
+        with self._database.write() as connection:
+            if connection.scalar(select(func.count()).where(labels.c.run_id == run.id)):
+                return None
+            count = connection.scalar(select(func.count()).where(trials.c.run_id == run.id))
+            if not dry_run:
+                connection.execute(runs.delete().where(runs.c.id == run.id))
+            return count
 
     def claim(self, run: Run) -> AbstractContextManager[None]:
         """Be the only process that writes this run's trials."""
-        return self._database.lock(f"run {run.id}")
+        return self._database.lock(lock_name(run.id))
 
     def is_running(self, run: Run) -> bool:
-        return run.finished_at is None and self._database.is_locked(f"run {run.id}")
+        return run.finished_at is None and self._database.is_locked(lock_name(run.id))
 
     def kept_summary(self, run: Run, stamp: str) -> Any | None:
         query = select(summaries.c.summary).where(summaries.c.run_id == run.id, summaries.c.stamp == stamp)
@@ -83,6 +226,10 @@ class Runs:
         with self._database.write() as connection:
             row = {"run_id": run.id, "stamp": stamp, "summary": summary}
             connection.execute(self._database.upsert(summaries), row)
+
+
+def lock_name(run_id: str) -> str:
+    return f"run {run_id}"
 
 
 def revise(connection: Connection, run_id: str, **changes: Any) -> None:
@@ -133,7 +280,49 @@ def _case_row(run_id: str, position: int, planned: PlannedCase) -> dict[str, Any
 
 
 def _planned_case(row: AnyRow) -> PlannedCase:
-    _, case_id, _, repeats, slices, checks, answer_key, audio, tags, messages, cells = row
-    turns = tuple(map(Message.from_json, messages))
-    case = Case(case_id, Columns(cells), tuple(tags), repeats, turns, Path(audio) if audio else None)
-    return PlannedCase(case, tuple(slices), tuple(checks), answer_key)
+    turns, audio = tuple(map(Message.from_json, row.messages)), Path(row.audio) if row.audio else None
+    case = Case(row.id, Columns(row.cells), tuple(row.tags), row.repeats, turns, audio)
+    return PlannedCase(case, tuple(row.slices), tuple(row.checks), row.answer_key)
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What a person says that a check should decide about a trial's reply.
+
+    It holds the right decision, not "the grade was wrong", so it stays true after a regrade.
+    """
+
+    case: str
+    target: str
+    repeat: int
+    check: str
+    passes: bool
+    note: str = ""
+
+
+# In the order of a `Label`'s fields.
+_LABEL_COLUMNS = ("case_id", "target", "repeat", "check_name", "passes", "note")
+
+
+class Labels:
+    """People's labels. They are stored beside grades and never replace one."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, run: Run, given: Iterable[Label]) -> None:
+        shared = {"run_id": run.id, "made_at": datetime.now(UTC)}
+        fingerprints = {check.name: check.fingerprint for check in run.plan.checks}
+        with self._database.write() as connection:
+            for label in given:
+                row = shared | dict(zip(_LABEL_COLUMNS, astuple(label), strict=True))
+                connection.execute(
+                    labels.insert(), row | {"check_fingerprint": fingerprints.get(label.check)}
+                )
+
+    def of(self, run: Run) -> list[Label]:
+        """The latest label for each trial and check."""
+        query = select(*labels.c[_LABEL_COLUMNS]).where(labels.c.run_id == run.id).order_by(labels.c.id)
+        with self._database.read() as connection:
+            found = [Label(*row) for row in connection.execute(query)]
+        return list({(it.case, it.target, it.repeat, it.check): it for it in found}.values())

@@ -1,7 +1,7 @@
 """Stored trials: adding them, reading them, and setting them aside to be done again."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -10,26 +10,58 @@ from sqlalchemy import (
     Select,
     and_,
     bindparam,
+    distinct,
     func,
     or_,
     select,
     tuple_,
 )
+from sqlalchemy import case as sql_case
 
-from truemark.records import Attempt, Failure, Grade, Reply, State, Trial, Usage
+from truemark.records import Attempt, Failure, Grade, Message, Passage, Reply, State, ToolCall, Trial, Usage
 from truemark.store.database import AnyRow, Database
-from truemark.store.plans import Plan, PlannedCase, Run
-from truemark.store.runs import replace_cases, replan_cases, revise
-from truemark.store.schema.runs import cases, earlier_trials, trials
+from truemark.store.runs import Plan, PlannedCase, Run, replace_cases, replan_cases, revise
+from truemark.store.schema import cases, earlier_trials, trials
 
 MARKS = {True: "P", False: "F", None: "U"}
 NOT_APPLIED = "-"
 TRIALS_PER_READ = 500
 
+_DECISIONS = {mark: decision for decision, mark in MARKS.items()}
 _KEY = (trials.c.case_id, trials.c.target, trials.c.repeat)
-_BRIEF = [column for column in trials.c if column.name not in ("run_id", "grades", "call", "reply")]
 # A trial without marks is waiting for a regrade that has begun.
 _UNDECIDED = (trials.c.state == "ungraded") | trials.c.marks.contains(MARKS[None])
+
+
+class TrialCounts(NamedTuple):
+    """The columns of a trial that a summary counts."""
+
+    case_id: str
+    target: str
+    state: State
+    marks: str
+    decision: str | None
+    score: float | None
+    error_kind: str | None
+    error_message: str | None
+    model: str | None
+    seconds: float
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    judge_usage: list[dict[str, Any]]
+
+
+class TrialResult(NamedTuple):
+    """The columns of a trial that a comparison needs. `grades` is JSON data, and None without a score."""
+
+    case_id: str
+    target: str
+    state: State
+    marks: str
+    decision: str | None
+    error_kind: str | None
+    grades: dict[str, Any] | None
 
 
 class Trials:
@@ -71,9 +103,37 @@ class Trials:
             query = query.where(cases.c.id.in_(case_ids))
         yield from map(trial_from_row, self._stream(query))
 
-    def brief(self, run: Run) -> Iterator[AnyRow]:
-        """The columns of each trial that counting needs, without replies and reasons."""
-        return self._stream(select(*_BRIEF).where(trials.c.run_id == run.id))
+    def counts(self, run: Run) -> Iterator[TrialCounts]:
+        query = select(*trials.c[TrialCounts._fields]).where(trials.c.run_id == run.id)
+        return map(TrialCounts._make, self._stream(query))
+
+    def results(self, run: Run) -> Iterator[TrialResult]:
+        grades = sql_case((trials.c.score.is_not(None), trials.c.grades))
+        columns = (grades if name == "grades" else trials.c[name] for name in TrialResult._fields)
+        return map(TrialResult._make, self._stream(select(*columns).where(trials.c.run_id == run.id)))
+
+    def failed_by(self, run: Run, check: str, limit: int) -> list[Trial]:
+        """The first trials that this check failed."""
+        place = [planned.name for planned in run.plan.checks].index(check) + 1
+        failed = func.substr(trials.c.marks, place, 1) == MARKS[False]
+        query = select(trials).where(trials.c.run_id == run.id, failed).order_by(*_KEY).limit(limit)
+        return [trial_from_row(row) for row in self._stream(query)]
+
+    def cases_failed_by(self, run: Run, targets: Collection[str]) -> list[str]:
+        """The cases that each of these targets failed, and that no trial passed."""
+        state, target = trials.c.state, trials.c.target
+        query = select(trials.c.case_id).where(trials.c.run_id == run.id).group_by(trials.c.case_id)
+        query = query.having(
+            func.count().filter(state == "passed") == 0,
+            func.count(distinct(target)).filter(state == "failed", target.in_(targets)) == len(targets),
+        )
+        return sorted(row.case_id for row in self._stream(query))
+
+    def decision_counts(self, run: Run) -> list[tuple[str, dict[str, bool | None], int]]:
+        """Each target, a combination of its checks' decisions, and how many trials got that."""
+        checks, columns = [check.name for check in run.plan.checks], trials.c["target", "marks"]
+        query = select(*columns, func.count()).where(trials.c.run_id == run.id).group_by(*columns)
+        return [(target, decisions_in(marks, checks), count) for target, marks, count in self._stream(query)]
 
     def states(self, run: Run) -> dict[tuple[str, str, int], State]:
         """The state of each finished trial, by case, target and repeat."""
@@ -91,7 +151,7 @@ class Trials:
     def earlier(self, run: Run, trial: Trial) -> list[Trial]:
         """How this trial stood before each resume or regrade that changed it, oldest first."""
         past = earlier_trials.c
-        query = select(*(past[column.name] for column in trials.c)).order_by(past.id)
+        query = select(earlier_trials).order_by(past.id)
         key = (past.run_id == run.id, past.case_id == trial.case, past.target == trial.target)
         return [trial_from_row(row) for row in self._stream(query.where(*key, past.repeat == trial.repeat))]
 
@@ -99,9 +159,9 @@ class Trials:
         """By target, how many trials were once errors and now have a reply."""
         past = earlier_trials.c
         errors = select(*(past[c.name] for c in _KEY)).where(past.run_id == run.id, past.state == "error")
-        query = select(trials.c.target, func.count()).group_by(trials.c.target)
+        query = select(trials.c.target, func.count().label("trials")).group_by(trials.c.target)
         query = query.where(trials.c.run_id == run.id, trials.c.state != "error", tuple_(*_KEY).in_(errors))
-        return {row[0]: row[1] for row in self._stream(query)}
+        return {row.target: row.trials for row in self._stream(query)}
 
     def reopen_errors(self, run: Run) -> None:
         """Make pending again the trials that failed for an outside cause. Their errors stay on record.
@@ -176,6 +236,14 @@ def _call(run_id: str, trial: Trial) -> dict[str, Any]:
     call: dict[str, Any] = {"attempts": outcome.attempts, "transcript": outcome.transcript}
     if isinstance(outcome, Reply):
         call |= {"stop": outcome.stop, "raw": outcome.raw}
+        if outcome.is_structured:
+            turns = [turn.to_json() for turn in outcome.turns]
+            call |= {
+                "data": outcome.data,
+                "passages": outcome.passages,
+                "tool_calls": outcome.tool_calls,
+                "turns": turns,
+            }
     failure = outcome if isinstance(outcome, Failure) else None
     return {
         "run_id": run_id,
@@ -209,13 +277,23 @@ def _grading(trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def decisions_in(marks: str, checks: Sequence[str]) -> dict[str, bool | None]:
+    """What each check that applied decided, by its name. `checks` are the plan's names, in order."""
+    return {name: _DECISIONS[mark] for name, mark in zip(checks, marks, strict=False) if mark in _DECISIONS}
+
+
 def trial_from_row(row: AnyRow) -> Trial:
-    """The trial in a row that has all the columns of `trials`."""
-    _, case, target, repeat = row[:4]
-    kind, message, model, seconds, sent, received, cost, _, grades, call, text = row[-11:]
+    """The trial in a row that has the columns of `trials`."""
+    call, usage = row.call, Usage(row.input_tokens, row.output_tokens, row.cost)
     call["attempts"] = tuple(Attempt(**attempt) for attempt in call["attempts"])
-    call |= {"text": text, "model": model, "seconds": seconds, "usage": Usage(sent, received, cost)}
-    outcome = Failure(kind, message, **call) if kind else Reply(**call)
-    for grade in grades.values():
+    if "turns" in call:
+        call["passages"] = tuple(Passage(**passage) for passage in call["passages"])
+        call["tool_calls"] = tuple(ToolCall(**tool_call) for tool_call in call["tool_calls"])
+        call["turns"] = tuple(map(Message.from_json, call["turns"]))
+    call |= {"text": row.reply, "model": row.model, "seconds": row.seconds, "usage": usage}
+    outcome = Failure(row.error_kind, row.error_message, **call) if row.error_kind else Reply(**call)
+    grades = row.grades
+    for name, grade in grades.items():
         grade["usage"] = grade["usage"] and Usage(**grade["usage"])
-    return Trial(case, target, repeat, outcome, {name: Grade(**grade) for name, grade in grades.items()})
+        grades[name] = Grade(**grade)
+    return Trial(row.case_id, row.target, row.repeat, outcome, grades)

@@ -39,7 +39,8 @@ def unbranched_exception(evidence: Evidence) -> Iterator[Finding]:
     plan = evidence.run.plan
     if evidence.summary.branches:
         return
-    clauses = [clause for text in (plan.system, plan.prompt) if text for clause in exception_clauses(text)]
+    texts = dict.fromkeys(text for prompt in plan.prompts for text in prompt if text)
+    clauses = [clause for text in texts for clause in exception_clauses(text)]
     if not clauses:
         return
     quote = clauses[0][:LONGEST_CLAUSE] + ("…" if len(clauses[0]) > LONGEST_CLAUSE else "")
@@ -56,7 +57,7 @@ def thin_branches(evidence: Evidence) -> Iterator[Finding]:
     summary = evidence.summary
     if not summary.branches or evidence.run.is_preview:
         return
-    cases = evidence.cases_by_check()
+    cases = evidence.store.runs.cases_by_check(evidence.run)
     for check, branch in summary.branches.items():
         trials = summary.targets[0].checks[check].asked
         if cases[check] < FEWEST_CASES or trials < FEWEST_TRIALS:

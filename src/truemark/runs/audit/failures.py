@@ -31,7 +31,7 @@ def dominant_check(evidence: Evidence) -> Iterator[Finding]:
         "Read what it failed. If those replies are right, fix the check, keep one of them among its "
         "`examples`, and run `truemark regrade`.",
         check,
-        graded_by(check, evidence.failed_by(check)),
+        graded_by(check, evidence.store.trials.failed_by(evidence.run, check, FAILURES_READ)),
     )
 
 
@@ -39,7 +39,7 @@ def failed_by_all(evidence: Evidence) -> Iterator[Finding]:
     answering = [target for target in evidence.summary.targets if target.answered]
     if len(answering) < 2 or not all(target.failed for target in answering):
         return
-    cases = evidence.cases_failed_by([target.name for target in answering])
+    cases = evidence.store.trials.cases_failed_by(evidence.run, [target.name for target in answering])
     if not cases:
         return
     more = f" and {len(cases) - MOST_CASES_NAMED:,} more" if len(cases) > MOST_CASES_NAMED else ""

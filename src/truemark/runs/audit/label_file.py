@@ -6,6 +6,7 @@ from pathlib import Path
 from truemark.errors import InputError, Problem, did_you_mean
 from truemark.records import Columns
 from truemark.store import Label, Run, Store
+from truemark.store.runs import CaseOutline
 from truemark.suite.conditions import plain
 from truemark.tables import is_blank, read_rows, to_bool, to_number
 from truemark.templates import as_text
@@ -17,7 +18,7 @@ _COLUMNS = (*CASE_COLUMNS, *LABEL_COLUMNS, "run", "target", "check", "repeat")
 
 def read_labels(path: Path, store: Store, run: Run) -> list[Label]:
     """A row whose label is empty has not been labelled yet, and is passed over."""
-    outline = {case: (repeats, checks) for case, repeats, _, checks in store.runs.outline(run)}
+    outline = {case.id: case for case in store.runs.outline(run)}
     problems: list[Problem] = []
     labels: dict[tuple[str, str, int, str], tuple[int, Label]] = {}
     for row in read_rows(path, expect=_COLUMNS, on_problem=problems.append):
@@ -47,7 +48,7 @@ def first_cell(cells: Columns, names: Sequence[str]) -> str:
     return next((as_text(cells[name]).strip() for name in names if name in cells), "")
 
 
-def _label(cells: Columns, run: Run, outline: dict[str, tuple[int, tuple[str, ...]]]) -> Label:
+def _label(cells: Columns, run: Run, outline: dict[str, CaseOutline]) -> Label:
     if not run.id.startswith(labelled_run := first_cell(cells, ["run"])):
         raise ValueError(f"This labels a reply of run {labelled_run}, not of {run.id}. Audit that run.")
     case = first_cell(cells, CASE_COLUMNS)
@@ -55,7 +56,7 @@ def _label(cells: Columns, run: Run, outline: dict[str, tuple[int, tuple[str, ..
         raise ValueError("The row names no case. Give its id in a column `case`.")
     if case not in outline:
         raise ValueError(f"Run {run.id} has no case '{case}'.")
-    repeats, checks = outline[case]
+    repeats, checks = outline[case].repeats, outline[case].checks
     target = _one_of([target.name for target in run.plan.targets], "target", cells)
     passes = to_bool(first_cell(cells, LABEL_COLUMNS))
     return Label(case, target, _repeat(cells, repeats), _one_of(checks, "check", cells), passes)

@@ -7,15 +7,10 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
-from sqlalchemy import case as sql_case
-from sqlalchemy import select
 
 from truemark.runs.summarizing import summarize
 from truemark.store import Run, Store
-from truemark.store.database import AnyRow
-from truemark.store.schema.runs import cases as stored
-from truemark.store.schema.runs import trials
-from truemark.store.trials import MARKS, TRIALS_PER_READ
+from truemark.store.trials import TrialResult, decisions_in
 
 SCORE_PLACES = 4
 
@@ -81,10 +76,12 @@ def snapshot_of(store: Store, run: Run) -> Snapshot:
     plan, summary = run.plan, summarize(store, run)
     targets = [target.name for target in plan.targets]
     cases = {
-        case: CaseResults({name: Result(repeats) for name in targets}, checks, answer_key, slices)
-        for case, repeats, slices, checks, answer_key in _planned_cases(store, run)
+        case.id: CaseResults(
+            {name: Result(case.repeats) for name in targets}, case.checks, case.answer_key, case.slices
+        )
+        for case in store.runs.outline(run)
     }
-    _add_trials(cases, _trial_rows(store, run), [check.name for check in plan.checks])
+    _add_trials(cases, store.trials.results(run), [check.name for check in plan.checks])
     return Snapshot(
         source=run.id,
         suite=run.suite,
@@ -100,40 +97,25 @@ def snapshot_of(store: Store, run: Run) -> Snapshot:
     )
 
 
-def _planned_cases(
-    store: Store, run: Run
-) -> Iterator[tuple[str, int, tuple[str, ...], tuple[str, ...], str]]:
-    columns = (stored.c.id, stored.c.repeats, stored.c.slices, stored.c.checks, stored.c.answer_key)
-    query = select(*columns).where(stored.c.run_id == run.id).order_by(stored.c.position)
-    with store.database.read() as connection:
-        for case, repeats, slices, checks, answer_key in connection.execute(query):
-            yield case, repeats, tuple(slices), tuple(checks), answer_key
-
-
-def _trial_rows(store: Store, run: Run) -> Iterator[AnyRow]:
-    """No reply is read, and grades only where they hold a score."""
-    measured = sql_case((trials.c.score.is_not(None), trials.c.grades))
-    columns = trials.c["case_id", "target", "state", "marks", "decision", "error_kind"]
-    query = select(*columns, measured).where(trials.c.run_id == run.id)
-    with store.database.read() as connection:
-        yield from connection.execute(query.execution_options(yield_per=TRIALS_PER_READ))
-
-
-def _add_trials(cases: Mapping[str, CaseResults], rows: Iterator[AnyRow], checks: Sequence[str]) -> None:
+def _add_trials(cases: Mapping[str, CaseResults], rows: Iterator[TrialResult], checks: Sequence[str]) -> None:
     decisions: dict[tuple[str, str], list[str]] = defaultdict(list)
     faults: dict[tuple[str, str], list[tuple[bool, str]]] = defaultdict(list)
-    for case, target, state, marks, decision, error_kind, grades in rows:
+    for row in rows:
+        case, target, state, grades = row.case_id, row.target, row.state, row.grades
         result = cases[case].results[target]
         result.passed += state == "passed"
         result.failed += state == "failed"
         if grades:
             _add_scores(result, grades)
-        if decision:
-            decisions[case, target].append(decision)
+        if row.decision:
+            decisions[case, target].append(row.decision)
         if state != "passed":
-            for name in _marked(None, marks, checks):
+            decided = decisions_in(row.marks, checks)
+            for name in (name for name, passed in decided.items() if passed is None):
                 result.scores.setdefault(name, [])
-            why = error_kind or _fault(_marked(False, marks, checks), grades or {})
+            why = row.error_kind or _fault(
+                [name for name, passed in decided.items() if passed is False], grades or {}
+            )
             faults[case, target].append((state != "failed", why))
     for (case, target), given in decisions.items():
         # A tie goes to the worse decision.
@@ -147,10 +129,6 @@ def _add_scores(result: Result, grades: Mapping[str, Any]) -> None:
     for name, grade in grades.items():
         if grade["score"] is not None and grade["passed"] is not None:
             insort(result.scores.setdefault(name, []), round(grade["score"], SCORE_PLACES))
-
-
-def _marked(passed: bool | None, marks: str, checks: Sequence[str]) -> list[str]:
-    return [name for name, mark in zip(checks, marks, strict=False) if mark == MARKS[passed]]
 
 
 def _fault(failing: Sequence[str], grades: Mapping[str, Any]) -> str:

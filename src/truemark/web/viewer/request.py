@@ -12,8 +12,7 @@ from jinja2 import Environment
 
 from truemark.errors import InputError
 from truemark.store import Run, Store
-from truemark.store.browsing import Browsing, TrialKey
-from truemark.store.filters import Filter
+from truemark.store.browsing import Browsing, Filter, TrialKey
 from truemark.web.viewer.cache import RunCache
 
 ROWS_PER_PAGE = 50
