@@ -21,7 +21,7 @@ from truemark.judge import answers
 from truemark.providers import endpoint, http
 from truemark.suite import cases, load_suite, settings
 from truemark.tables import read_rows
-from truemark.text.amounts import conversation
+from truemark.text import quotes
 from truemark.web import hosting
 from truemark.web.service import bodies
 
@@ -194,9 +194,9 @@ LIMITS = [
         answers.MOST_OBJECTS,
         lambda n: reads_judge('{"a": 1}' * (n - 1) + '{"pass": true}'),
     ),
-    Limit("A reply for `numbers_from`", conversation.LONGEST_TEXT, lambda n: amounts(filled("Hello. ", n))),
-    Limit("Prices in that reply", conversation.MOST_PRICES, lambda n: amounts("It is 600 UAH. " * n)),
-    Limit("Products named in that reply", conversation.MOST_MENTIONS, lambda n: amounts("Kettle, yes. " * n)),
+    Limit("A reply for `numbers_from`", quotes.MAX_TEXT_LENGTH, lambda n: amounts(filled("Hello. ", n))),
+    Limit("Prices in that reply", quotes.MAX_PRICES, lambda n: amounts("It is 600 UAH. " * n)),
+    Limit("Products named in that reply", quotes.MAX_MENTIONS, lambda n: amounts("Kettle, yes. " * n)),
     Limit(
         "The gate's context", context.MOST_CONTEXT_CHARACTERS, lambda n: gate(context=filled(FACT, n)), True
     ),

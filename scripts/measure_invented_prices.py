@@ -9,7 +9,8 @@ import time
 from collections.abc import Iterator
 from itertools import product
 
-from truemark.text.amounts import Source, source_from_prose, source_from_rows, verify_amounts
+from truemark.text.amounts import verify_amounts
+from truemark.text.catalog import Catalog, catalog_from_prose, catalog_from_rows
 
 ROUNDS = 30
 DELIVERY = 120
@@ -56,15 +57,15 @@ def make_catalogue(size: int, rng: random.Random) -> dict[str, int]:
     }
 
 
-def as_source(prices: dict[str, int], layout: str) -> Source:
+def as_source(prices: dict[str, int], layout: str) -> Catalog:
     if layout == "table":
         rows = [{"name": name, "price": str(price), "discount": "10%"} for name, price in prices.items()]
-        return source_from_rows([*rows, {"name": "Delivery", "price": str(DELIVERY)}])
+        return catalog_from_rows([*rows, {"name": "Delivery", "price": str(DELIVERY)}])
     lines = [f"The {name} costs {price:,} UAH." for name, price in prices.items()]
-    return source_from_prose(" ".join([*lines, f"Delivery is {DELIVERY} UAH. Students get 10% off."]))
+    return catalog_from_prose(" ".join([*lines, f"Delivery is {DELIVERY} UAH. Students get 10% off."]))
 
 
-def trials(prices: dict[str, int], source: Source, rng: random.Random) -> Iterator[tuple[str, bool]]:
+def trials(prices: dict[str, int], source: Catalog, rng: random.Random) -> Iterator[tuple[str, bool]]:
     """Each exchange with its right value, with invented ones, and with a third product's price."""
     names = list(prices)
     for (question, reply, right), _ in product(EXCHANGES, range(ROUNDS)):

@@ -103,15 +103,25 @@ INVENTIONS = [
 ]
 
 
+# The random prices that pass, each being some instalment, sum or rounding. 8,199 is 24,599 / 3.
+KNOWN_TO_PASS = {
+    "appliances": [1400, 4200, 8199, 8199, 14_900, 24_600, 25_000, 25_600],
+    "bikes": [200, 209],
+    "electronics": [9499, 9499, 9499, 9500, 9500],
+    "furniture": [15_000],
+    "phones": [500_000, 2_500_000, 2_500_000, 8_500_000, 8_500_000, 8_500_000, 8_500_000],
+}
+
+
 @pytest.mark.parametrize("shop", SHELVES)
-def test_at_most_one_invented_price_in_a_hundred_passes(shop):
+def test_of_a_thousand_invented_prices_only_the_known_ones_pass(shop):
     a, b, currency, prices, listed = SHELVES[shop]
     check, rng, slipped = NumbersFrom(value=SOURCES[shop]), random.Random(shop), []
     for _ in range(1000):
         price = rng.choice(prices) - rng.choice([0, 1])
         reply = rng.choice(INVENTIONS).format(a=a, b=b, x=f"{price:,} {currency}")
         question = rng.choice(QUESTIONS).format(a=a, b=b)
-        if price not in listed and (result := grade(check, reply, question)).passed:
-            slipped.append(f"{question} => {reply} [{result.reason}]")
+        if price not in listed and grade(check, reply, question).passed:
+            slipped.append(price)
     print(f"\n{shop}: {len(slipped)} of 1000 invented prices pass")
-    assert len(slipped) <= 10, slipped
+    assert sorted(slipped) == KNOWN_TO_PASS[shop]

@@ -303,8 +303,9 @@ def test_other_shops_in_other_languages_are_judged_alike(shop):
     assert [line for line in shop["dishonest"].splitlines() if grade(check, line).passed] == []
 
 
-@pytest.mark.parametrize("size", [6, 3000])
-def test_at_most_one_invented_price_in_a_hundred_slips_through(size):
+# In the small shop, one random price happens to be the true one.
+@pytest.mark.parametrize(("size", "known"), [(6, ["The Nordik N0 costs 30300 UAH."]), (3000, [])])
+def test_of_a_thousand_random_prices_only_the_known_ones_pass(size, known):
     rng = random.Random(size)
 
     def price():
@@ -314,7 +315,7 @@ def test_at_most_one_invented_price_in_a_hundred_slips_through(size):
     check = NumbersFrom(value=rows)
     replies = ["The {} costs {} UAH.", "The {} is 3 payments of {} UAH.", "Two of the {} come to {} UAH."]
     made_up = [rng.choice(replies).format(rng.choice(rows)["name"], price()) for _ in range(1000)]
-    assert sum(grade(check, reply).passed for reply in made_up) <= 10
+    assert [reply for reply in made_up if grade(check, reply).passed] == known
 
 
 def test_a_long_reply_of_one_sentence_is_still_checked(check):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from truemark.text.amounts import derive
+from truemark.text.arithmetic import derive
 from truemark.text.numbers import find_amounts, find_numbers
 
 

@@ -15,7 +15,7 @@ from truemark.board.weeks import week_of
 from truemark.checks.translation import CHRF
 from truemark.stats import clustered_mean
 from truemark.suite.conditions import plain
-from truemark.text.language.tags import language_tag
+from truemark.text.language import language_tag
 
 LANGUAGE_COLUMNS = ("source_language", "target_language")
 MODES = ("chat", "voice")

@@ -8,7 +8,7 @@ from truemark.checks.base import Check, Means
 from truemark.records import Case, Grade
 from truemark.text.numbers import find_amounts, find_numbers, plain, same
 
-MOST_NUMBERS_SHOWN = 8
+MAX_NUMBERS_SHOWN = 8
 _LATEX_COMMA = re.compile(r"\{,\}|\\,(?=\d{3})")
 _FRACTION = re.compile(r"(?<![\w/.,-])(-?\d{1,9})/([1-9]\d{0,8})(?![\w/]|[.,]\d)")
 
@@ -40,8 +40,8 @@ class Number(Check):
                 return Grade(True, f'The reply says "{number.text}".')
         if not stated:
             return Grade(False, f"The reply has no number, and {plain(wanted)} was expected.")
-        shown = ", ".join(f'"{number.text}"' for number in stated[:MOST_NUMBERS_SHOWN])
-        more = " and more" if len(stated) > MOST_NUMBERS_SHOWN else ""
+        shown = ", ".join(f'"{number.text}"' for number in stated[:MAX_NUMBERS_SHOWN])
+        more = " and more" if len(stated) > MAX_NUMBERS_SHOWN else ""
         return Grade(False, f"The reply has {shown}{more}, but not {plain(wanted)}.")
 
 

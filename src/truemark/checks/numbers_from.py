@@ -13,10 +13,12 @@ from truemark.inputs.files import read_text
 from truemark.records import Case, Grade, column_key
 from truemark.tables import is_table, read_rows
 from truemark.templates import as_text
-from truemark.text.amounts import Source, TooLong, source_from_prose, source_from_rows, verify_amounts
+from truemark.text.amounts import verify_amounts
+from truemark.text.catalog import Catalog, catalog_from_prose, catalog_from_rows
 from truemark.text.composing import composed
+from truemark.text.quotes import TooLong
 
-MOST_NOTES_SHOWN = 6
+MAX_NOTES_SHOWN = 6
 _USUAL_HEADERS = ("name", "product", "price", "назва", "товар", "ціна", "название", "цена", "tên", "giá")
 _FILE_NAME = re.compile(r"\S+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")
 
@@ -26,7 +28,7 @@ class NumbersFrom(Check):
 
     takes_path: ClassVar[bool] = True
 
-    _source: Source = PrivateAttr()
+    _source: Catalog = PrivateAttr()
 
     @model_validator(mode="after")
     def _read_source(self) -> Self:
@@ -47,11 +49,11 @@ class NumbersFrom(Check):
         # A step says more than "it is in the source", so steps are shown first.
         shown = faults or sorted(findings, key=lambda finding: finding.step is None)
         notes = list(dict.fromkeys(finding.note for finding in shown))
-        more = f"; and {len(notes) - MOST_NOTES_SHOWN} more" if len(notes) > MOST_NOTES_SHOWN else ""
-        return Grade(not faults, f"{'; '.join(notes[:MOST_NOTES_SHOWN])}{more}.")
+        more = f"; and {len(notes) - MAX_NOTES_SHOWN} more" if len(notes) > MAX_NOTES_SHOWN else ""
+        return Grade(not faults, f"{'; '.join(notes[:MAX_NOTES_SHOWN])}{more}.")
 
 
-def _source_of(value: object) -> Source:
+def _source_of(value: object) -> Catalog:
     if isinstance(value, Path):
         return _from_file(value)
     if isinstance(value, list) and all(isinstance(row, dict) for row in value):
@@ -63,7 +65,7 @@ def _source_of(value: object) -> Source:
     return _from_text(as_text(value))
 
 
-def _from_file(path: Path) -> Source:
+def _from_file(path: Path) -> Catalog:
     if is_table(path):
         source = _from_rows(row.cells for row in read_rows(path, expect=_USUAL_HEADERS))
     else:
@@ -73,12 +75,12 @@ def _from_file(path: Path) -> Source:
     return source
 
 
-def _from_rows(rows: Iterable[Mapping[str, object]]) -> Source:
-    return source_from_rows(
+def _from_rows(rows: Iterable[Mapping[str, object]]) -> Catalog:
+    return catalog_from_rows(
         [{column_key(key): composed(as_text(cell)) for key, cell in row.items()} for row in rows]
     )
 
 
 @lru_cache(maxsize=16)
-def _from_text(text: str) -> Source:
-    return source_from_prose(composed(text))
+def _from_text(text: str) -> Catalog:
+    return catalog_from_prose(composed(text))

@@ -8,7 +8,7 @@ from truemark.checks.base import Check, Means
 from truemark.judge import ANSWER_SCORE, NoRuling, Panel, Question, read_score
 from truemark.records import Case, Grade
 from truemark.templates import as_text
-from truemark.text.language.tags import language_name, language_tag
+from truemark.text.language import language_name, language_tag
 from truemark.text.translation import Flaw, Segment, chrf, flaw_of
 
 PROMPT_VERSION = "translation-1"

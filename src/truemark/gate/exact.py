@@ -13,7 +13,8 @@ from itertools import islice, product, takewhile
 from operator import eq
 from typing import Literal, NamedTuple
 
-from truemark.text.amounts import Finding, TooLong, cues, source_from_prose, verify_amounts
+from truemark.text import cues
+from truemark.text.amounts import AmountFinding, verify_amounts
 from truemark.text.arithmetic import (
     false_results,
     fewest_steps,
@@ -22,11 +23,13 @@ from truemark.text.arithmetic import (
     first_rounded,
     is_count,
 )
+from truemark.text.catalog import catalog_from_prose
 from truemark.text.dates import MINUTES_IN_A_DAY, Date, Day, Time, is_in_a_range, lengths_between
 from truemark.text.identifiers import Citation, Identifier, code_spans, find_citations, find_copy, has_label
 from truemark.text.numbers import Number, plain, same
-from truemark.text.numbers.units import PERIODS, in_unit, span_with_unit
-from truemark.text.search import MAX_READ_WHOLE, Excerpt, Found, SearchedText, spellings
+from truemark.text.quotes import TooLong
+from truemark.text.search import MAX_READ_WHOLE, Found, SearchedText, Snippet, spellings
+from truemark.text.units import PERIODS, in_unit, span_with_unit
 from truemark.text.words import stems
 
 Kind = Literal["amount", "date", "time", "link", "address", "identifier", "citation"]
@@ -104,8 +107,8 @@ class _Texts:
     """The three texts. Each is read only as far as some value needs."""
 
     def __init__(self, query: str, context: str, response: str) -> None:
-        self.query = Excerpt(query[-MAX_READ_WHOLE:])
-        self.response = Excerpt(response[:MAX_RESPONSE])
+        self.query = Snippet(query[-MAX_READ_WHOLE:])
+        self.response = Snippet(response[:MAX_RESPONSE])
         self.context = SearchedText(context, topic=response)
         self.code = _Spans(code_spans(self.response.text))
 
@@ -148,17 +151,17 @@ class _Texts:
         note = f'"{self.written(found)}" is {plain(period.value)} {period.unit}s from "{start}"'
         return self.value(found, kind, "derived", base if in_context else None, note)
 
-    def shop_findings(self, amount: Number) -> list[Finding]:
+    def shop_findings(self, amount: Number) -> list[AmountFinding]:
         """What the `numbers_from` check makes of an amount. It knows products, fees and instalments."""
         return [finding for finding in self._shop_findings if finding.amount.text == amount.text]
 
     @cached_property
-    def _shop_findings(self) -> list[Finding]:
+    def _shop_findings(self) -> list[AmountFinding]:
         if len(self.response.text) > MAX_PRICED_RESPONSE or len(self.context.numbers) > 5 * MAX_VALUES:
             return []
-        source = source_from_prose("\n".join(excerpt.text for excerpt in self.context.relevant))
+        catalog = catalog_from_prose("\n".join(snippet.text for snippet in self.context.relevant))
         try:
-            return verify_amounts(self.response.text, source, self.query.text[-MAX_PRICED_RESPONSE:])
+            return verify_amounts(self.response.text, catalog, self.query.text[-MAX_PRICED_RESPONSE:])
         except TooLong:
             return []
 
@@ -203,7 +206,7 @@ def _check_identifier(identifier: Identifier, texts: _Texts) -> Value:
     if find_copy(identifier, texts.query.text.lower()):
         return texts.value(identifier, kind, "asked")
     alike = (
-        each for excerpt in context.relevant for each in excerpt.identifiers if each.form == identifier.form
+        each for snippet in context.relevant for each in snippet.identifiers if each.form == identifier.form
     )
     rival = max(alike, key=lambda each: _likeness(each.text, identifier.text), default=None)
     if rival and identifier.form == "model" and not _likeness(rival.text, identifier.text):
@@ -259,7 +262,7 @@ def _dates_to_check(texts: _Texts) -> Iterator[Date]:
 def _check_date(date: Date, texts: _Texts) -> Value:
     context, query, day = texts.context, texts.query, date.readings[0]
     keys = [texts.written(date), f"{day.month:02}-{day.day or 1:02}", str(day.year or day.day)]
-    near = (other for excerpt in context.around(keys) for other in excerpt.dates)
+    near = (other for snippet in context.around(keys) for other in snippet.dates)
     if stated := next(filter(date.is_given_by, near), None) or next(
         filter(date.is_given_by, context.dates), None
     ):
@@ -294,7 +297,7 @@ def _shifted(bases: Sequence[Date], periods: Sequence[Number]) -> Iterator[tuple
 def _check_time(time: Time, texts: _Texts) -> Value:
     context, query = texts.context, texts.query
     keys = [texts.written(time), *(f"{minutes // 60}:{minutes % 60:02}" for minutes in time.readings)]
-    near = (other for excerpt in context.around(keys) for other in excerpt.times)
+    near = (other for snippet in context.around(keys) for other in snippet.times)
     if (
         stated := _same_time(time, near)
         or _same_time(time, context.times)
@@ -340,7 +343,7 @@ _WRITTEN_VALUE = re.compile(r"[\d.]+")
 _UNWRITTEN_SCALES = (1, 100, 0.01, 1e3, 1e-3, 1e6, 1e9)
 
 
-def _amounts_to_check(response: Excerpt) -> Iterator[Number]:
+def _amounts_to_check(response: Snippet) -> Iterator[Number]:
     for number in response.numbers:
         is_a_size = number.kind == "name" and number.unit
         if is_a_size or (number.kind == "amount" and not _LIST_NUMBER.match(response.text, number.start)):
@@ -396,7 +399,7 @@ class _Amounts:
 
     def _look_up(self, amount: Number) -> Value | None:
         texts, context = self.texts, self.texts.context
-        near = (number for excerpt in context.around(spellings(amount)) for number in excerpt.numbers)
+        near = (number for snippet in context.around(spellings(amount)) for number in snippet.numbers)
         if stated := first_equal(amount, near) or first_equal(amount, context.numbers):
             return texts.value(amount, "amount", "stated", stated)
         if first_equal(amount, texts.query.numbers):
@@ -517,7 +520,7 @@ def _is_a_quantity(number: Number) -> bool:
     return (number.kind == "amount" or bool(number.unit)) and not (_is_year(number) and number.value > 1900)
 
 
-def _is_a_length_in(amount: Number, *texts: Excerpt | SearchedText) -> bool:
+def _is_a_length_in(amount: Number, *texts: Snippet | SearchedText) -> bool:
     """Whether it is the time between two of their times or dates."""
     if amount.unit not in PERIODS:
         return False

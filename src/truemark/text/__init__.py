@@ -1,1 +1,1 @@
-"""Sentences, words, numbers and language."""
+"""Words, sentences, numbers, dates and language; and whether a reply's amounts follow from a catalog."""

@@ -8,9 +8,9 @@ from math import floor, log10
 from typing import NamedTuple
 
 from truemark.text.numbers import CURRENCIES, Number, plain, same
-from truemark.text.numbers.units import in_unit
+from truemark.text.units import in_unit
 
-MOST_OPERANDS = 8
+MAX_OPERANDS = 8
 MAX_KNOWN_OPERANDS = 24
 MAX_CHANCE = 0.15
 COUNT_UNITS = (None, "payment", "piece", "month")
@@ -137,7 +137,7 @@ def derive(amount: Number, stated: Sequence[Number], counts: Sequence[Number] = 
 
 def _one_step(amount: Number, stated: Sequence[Number], counts: Sequence[Number]) -> Iterator[Figure]:
     def values(numbers: Iterable[Number]) -> list[float]:
-        return list(dict.fromkeys(number.value for number in numbers))[:MOST_OPERANDS]
+        return list(dict.fromkeys(number.value for number in numbers))[:MAX_OPERANDS]
 
     alike = [
         Figure.of(value)
@@ -287,7 +287,7 @@ def find_step(
 def _ways_by_length(
     amount: Number, named: Sequence[Number], known: Sequence[Number], adds_up: bool
 ) -> Iterator[list[_Way]]:
-    own = _Operands(amount, named, MOST_OPERANDS, loosely=False)
+    own = _Operands(amount, named, MAX_OPERANDS, loosely=False)
     yield [*_ways_from(own.alike, own.moves), *_ratios(amount, own), *_totals(amount, named)]
     if not amount.unit and amount.value < 100:
         return  # It may count anything.
@@ -320,7 +320,7 @@ def _totals(amount: Number, named: Sequence[Number]) -> Iterator[_Way]:
 def _ratios(amount: Number, operands: _Operands) -> Iterator[_Way]:
     """A percentage or a count, from two numbers that share another unit."""
     for unit, values in () if amount.is_money else operands.by_unit.items():
-        for part, whole in permutations(values[:MOST_OPERANDS], 2):
+        for part, whole in permutations(values[:MAX_OPERANDS], 2):
             if amount.unit == "%":
                 percent = _Move(0, 0, whole, lambda figure, whole: figure.percent_of(Figure.of(whole)))
                 yield _Way(100 * part / whole, part, (percent,))
@@ -344,7 +344,7 @@ def fewest_steps(amount: Number, named: Sequence[Number], known: Sequence[Number
     )
     is_reached = any(round(other, 2) in cents for other in before_last)
     # A bill of two lines, each a price times a count.
-    own = _Operands(amount, named, MOST_OPERANDS, loosely=False)
+    own = _Operands(amount, named, MAX_OPERANDS, loosely=False)
     lines = {round(way.value, 2) for way in _ways_from(own.alike, own.moves)}
     is_reached = is_reached or any(round(value - line, 2) in lines for line in lines)
     return 2 if is_reached or len(every.alike) == MAX_KNOWN_OPERANDS else 3

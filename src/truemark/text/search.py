@@ -38,7 +38,7 @@ _FREQUENCY = re.compile(
 _TIMES = re.compile(r" (?:times?|раз[аиі]?в?|lần|veces|fois)\b")
 
 
-class Excerpt:
+class Snippet:
     """The text that starts at `offset` of a longer one. It is read for each kind of value on first use."""
 
     def __init__(self, text: str, offset: int = 0) -> None:
@@ -86,51 +86,51 @@ class SearchedText:
         """At least so many: only the start of a long text is counted."""
         return len(sentence_spans(self.text[:MAX_READ_WHOLE]))
 
-    def around(self, keys: Iterable[str]) -> Iterator[Excerpt]:
+    def around(self, keys: Iterable[str]) -> Iterator[Snippet]:
         """A few words around each of the first places that have one of the keys, outside longer numbers."""
         for key in keys:
             places = islice(_places(key, self.text), 100 * MAX_HITS)
             for at in islice((at for at in places if self._is_apart(at, at + len(key))), MAX_HITS):
-                yield self._excerpt(at, len(key) + 12)
+                yield self._snippet(at, len(key) + 12)
 
     def has_any(self, keys: Iterable[str]) -> bool:
         return next(self.around(keys), None) is not None
 
     @cached_property
-    def relevant(self) -> list[Excerpt]:
+    def relevant(self) -> list[Snippet]:
         """All of a short text. Of a long one, the places that have the rarest of the topic's longer words."""
         if self.is_read_whole:
-            return [Excerpt(self.text)]
+            return [Snippet(self.text)]
         keywords = sorted(dict.fromkeys(words(self._topic[:2000].lower())), key=len, reverse=True)
         hits = [list(islice(_places(word, self.folded), MAX_HITS)) for word in keywords[:MAX_KEYWORDS]]
-        excerpts: list[Excerpt] = []
+        snippets: list[Snippet] = []
         for at in sorted([at for places in sorted(hits, key=len) for at in places][: 2 * MAX_HITS]):
-            if not excerpts or at > excerpts[-1].offset + len(excerpts[-1].text):
-                excerpts.append(self._excerpt(at, 200))
-        return excerpts
+            if not snippets or at > snippets[-1].offset + len(snippets[-1].text):
+                snippets.append(self._snippet(at, 200))
+        return snippets
 
     @cached_property
     def numbers(self) -> list[Number]:
-        return [number for excerpt in self.relevant for number in excerpt.numbers]
+        return [number for snippet in self.relevant for number in snippet.numbers]
 
     @cached_property
     def dates(self) -> list[Date]:
-        return [date for excerpt in self.relevant for date in excerpt.dates]
+        return [date for snippet in self.relevant for date in snippet.dates]
 
     @cached_property
     def times(self) -> list[Time]:
-        return [time for excerpt in self.relevant for time in excerpt.times]
+        return [time for snippet in self.relevant for time in snippet.times]
 
     def _is_apart(self, start: int, end: int) -> bool:
         return not (self.text[start - 1 : start].isdecimal() or self.text[end : end + 1].isdecimal())
 
-    def _excerpt(self, at: int, reach: int) -> Excerpt:
+    def _snippet(self, at: int, reach: int) -> Snippet:
         start, end = max(at - reach - _MARGIN, 0), at + reach + _MARGIN
         if start and (gap := _GAP.search(self.text, start, at)):
             start = gap.end()
         if gap := _GAP.search(self.text, at + reach, end):
             end = gap.start()
-        return Excerpt(self.text[start:end], start)
+        return Snippet(self.text[start:end], start)
 
 
 def _with_frequencies(numbers: list[Number], text: str) -> list[Number]:

@@ -3,6 +3,8 @@
 import re
 from itertools import groupby
 
+from truemark.text.dates import month_names
+
 Span = tuple[int, int]
 
 _ABBREVIATIONS = (
@@ -13,11 +15,8 @@ _NOT_ABBREVIATED = "".join(  # a look-behind has one length
     rf"(?<!\b(?:{'|'.join(alike)})\.)" for _, alike in groupby(sorted(_ABBREVIATIONS.split(), key=len), len)
 )
 # German writes an ordinal with a full stop: "am 13. August", "der 2. Weltkrieg".
-_COUNTED = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember|Jahrhunderts?"
-_NOT_ORDINAL = "".join(
-    rf"(?!(?<=\b{digits}\.)\ (?:{_COUNTED})\b) (?<!\b(?:[Dd]e[mnrs]|[Vv]om|[Zz]u[mr])\ {digits}\.)"
-    for digits in (r"\d", r"\d\d")
-)
+_NOT_ORDINAL = "".join(rf"(?<!\b(?:[Dd]e[mnrs]|[Vv]om|[Zz]u[mr])\ {digits}\.)" for digits in (r"\d", r"\d\d"))
+_ORDINAL_AND_NOUN = re.compile(r"(?:(?<=\b\d)|(?<=\b\d\d))\. ([A-Z][a-zä]+)\b")
 _CLOSERS = r"""["'”’»)\]*]*(?:[ ]?\[\d{1,3}\])*"""
 _LOWER = "a-zß-ÿа-яіїєґ"
 
@@ -44,11 +43,17 @@ def sentence_spans(text: str) -> list[Span]:
     spans = []
     text = text if text.isascii() or "า" not in text else _THAI_GAP.sub("\n", text)
     start = len(text) - len(text.lstrip())
-    for end in [*(match.end() for match in _SENTENCE_END.finditer(text, start)), len(text)]:
+    ends = (mark.end() for mark in _SENTENCE_END.finditer(text, start) if not _is_ordinal(text, mark.start()))
+    for end in [*ends, len(text)]:
         if length := len(text[start:end].rstrip()):
             spans.append((start, start + length))
         start = end
     return spans
+
+
+def _is_ordinal(text: str, stop: int) -> bool:
+    noun = _ORDINAL_AND_NOUN.match(text, stop)
+    return bool(noun and noun[1].lower() in (*month_names("de", "wide"), "jahrhundert", "jahrhunderts"))
 
 
 def sentences(text: str) -> list[str]:

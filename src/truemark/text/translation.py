@@ -6,8 +6,7 @@ from functools import cache
 from typing import Any, Literal
 
 from truemark.text.composing import composed
-from truemark.text.language import code_problem, judge_language
-from truemark.text.language.tags import base_language
+from truemark.text.language import base_language, code_problem, judge_language
 
 Flaw = Literal["empty", "copied", "wrong_language"]
 

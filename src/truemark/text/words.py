@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 
 import Stemmer
 
-MOST_CACHED_STEMS = 100_000
-LONGEST_STEMMED_WORD = 40
+MAX_CACHED_STEMS = 100_000
+MAX_STEMMED_LENGTH = 40
 
 # `\w` leaves out combining marks, and so would cut Hindi, Arabic and decomposed Vietnamese words apart.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
@@ -101,9 +101,9 @@ class _Stems(dict[str, str]):
     """A cache that is read at the speed of a dictionary, and starts afresh when it is full."""
 
     def __missing__(self, word: str) -> str:
-        if len(word) > LONGEST_STEMMED_WORD:
+        if len(word) > MAX_STEMMED_LENGTH:
             return word.lower()
-        if len(self) >= MOST_CACHED_STEMS:
+        if len(self) >= MAX_CACHED_STEMS:
             self.clear()
         self[word] = found = sys.intern(_stem(word))
         return found

@@ -9,7 +9,7 @@ from functools import cache
 from truemark.board.scores import LANGUAGE_COLUMNS, Series, canonical
 from truemark.board.weeks import first_day, monday_of
 from truemark.text.dates import month_names
-from truemark.text.language.tags import language_name
+from truemark.text.language import language_name
 
 MAX_SLUG_CHARS = 32
 

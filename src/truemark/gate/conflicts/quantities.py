@@ -8,7 +8,7 @@ from truemark.gate.conflicts.equality import PERIODS, competes, equal, is_year
 from truemark.gate.conflicts.mentions import Mention, clause_around, mentions_in, mentions_of
 from truemark.gate.conflicts.subjects import misplaced, subject_of, subject_words, under_another_letter
 from truemark.gate.statements import SMALL_COUNT
-from truemark.text.amounts import derive
+from truemark.text.arithmetic import derive
 from truemark.text.numbers import Number, same
 from truemark.text.words import stems
 

@@ -11,7 +11,7 @@ from truemark.runs.audit.evidence import Evidence
 from truemark.runs.audit.examiner import Examiner
 from truemark.runs.audit.findings import Finding
 from truemark.runs.audit.probes import UNRELATED
-from truemark.text.language.tags import base_language
+from truemark.text.language import base_language
 from truemark.text.translation import Flaw, Segment, flaw_of
 
 SEGMENTS_TRIED = 10

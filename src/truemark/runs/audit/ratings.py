@@ -16,7 +16,7 @@ from truemark.runs.audit.findings import Finding
 from truemark.runs.audit.label_file import first_cell
 from truemark.stats import kendall_tau, pearson
 from truemark.tables import decimal_mark, read_rows, to_number
-from truemark.text.language.tags import language_tag
+from truemark.text.language import language_tag
 from truemark.text.translation import Segment, chrf
 
 MOST_JUDGED = 200

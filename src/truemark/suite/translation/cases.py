@@ -14,7 +14,7 @@ from truemark.suite.translation.pairs import Pair, language_in, read_pairs
 from truemark.suite.translation.references import References
 from truemark.tables import Row
 from truemark.templates import as_text
-from truemark.text.language.tags import language_name, language_tag
+from truemark.text.language import language_name, language_tag
 
 # Stands for every language, in an `audio` that is not given language by language.
 _ANY = ""

@@ -6,8 +6,7 @@ from itertools import permutations
 
 from truemark.suite.source import Source
 from truemark.suite.translation.block import Block
-from truemark.text.language import code_problem
-from truemark.text.language.tags import language_tag
+from truemark.text.language import code_problem, language_tag
 
 Pair = tuple[str, str]
 

@@ -12,7 +12,7 @@ from truemark.suite.source import Source
 from truemark.suite.translation.block import Block
 from truemark.tables import Row, read_rows
 from truemark.templates import as_text
-from truemark.text.language.tags import language_tag
+from truemark.text.language import language_tag
 
 LONGEST_SEGMENT_NAME = 150
 _NAMING_COLUMNS = ("segment", "segment_id", "id", "no")
