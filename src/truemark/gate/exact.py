@@ -6,12 +6,11 @@ overrules the model. Any doubt leaves it `absent`.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, product, takewhile
-from operator import eq
-from typing import Literal, NamedTuple
+from itertools import pairwise, product
+from typing import Literal
 
 from truemark.text import cues
 from truemark.text.amounts import AmountFinding, verify_amounts
@@ -24,13 +23,32 @@ from truemark.text.arithmetic import (
     is_count,
 )
 from truemark.text.catalog import catalog_from_prose
-from truemark.text.dates import MINUTES_IN_A_DAY, Date, Day, Time, is_in_a_range, lengths_between
+from truemark.text.dates import (
+    MINUTES_IN_A_DAY,
+    Date,
+    Day,
+    Time,
+    is_in_a_range,
+    lengths_between,
+    may_imply_dates,
+)
 from truemark.text.identifiers import Citation, Identifier, code_spans, find_citations, find_copy, has_label
 from truemark.text.numbers import Number, plain, same
 from truemark.text.quotes import TooLong
-from truemark.text.search import MAX_READ_WHOLE, Found, SearchedText, Snippet, spellings
-from truemark.text.units import PERIODS, in_unit, span_with_unit
-from truemark.text.words import stems
+from truemark.text.search import (
+    MAX_READ_WHOLE,
+    Found,
+    Rival,
+    SearchedText,
+    Snippet,
+    changes_unit,
+    closeness,
+    is_a_quantity,
+    looks_like_a_year,
+    shared_start,
+    spellings,
+)
+from truemark.text.units import PERIODS, span_with_unit
 
 Kind = Literal["amount", "date", "time", "link", "address", "identifier", "citation"]
 Status = Literal["stated", "derived", "asked", "absent", "wrong"]
@@ -216,7 +234,7 @@ def _check_identifier(identifier: Identifier, texts: _Texts) -> Value:
 
 
 def _likeness(one: str, other: str) -> int:
-    return _shared(one, other) + _shared(one[::-1], other[::-1])
+    return shared_start(one, other) + shared_start(one[::-1], other[::-1])
 
 
 def _is_invented(identifier: Identifier, rival: Identifier | None, texts: _Texts) -> bool:
@@ -249,6 +267,7 @@ def _is_invented(identifier: Identifier, rival: Identifier | None, texts: _Texts
 
 
 _CALENDAR_UNITS = ("day", "week", "month", "year")
+_TIME_ZONE = re.compile(r"[ *(]*(?:UTC|GMT|[A-Z]{1,3}T|local|your)\b")
 _MINUTES: dict[str | None, int] = {"minute": 1, "hour": 60}
 
 
@@ -280,6 +299,7 @@ def _check_date(date: Date, texts: _Texts) -> Value:
     # A period may be counted from the next day or in working days, and "3 to 14 June" gives other days too.
     is_in_doubt = (
         query.dates
+        or may_imply_dates(context.text)
         or any(period.unit in _CALENDAR_UNITS for period in texts.own_periods)
         or any(day.days_from(reached) in (0, 1) for _, _, reached in _shifted(given, texts.periods))
         or any(is_in_a_range(other, context.text) for other in given if other.readings[0].month == day.month)
@@ -316,13 +336,28 @@ def _check_time(time: Time, texts: _Texts) -> Value:
         for other in context.times
         for mine, theirs in product(time.readings, other.readings)
     }
-    # Data gives a length of time with no unit: "minutes: 75".
-    may_be_lengths = (n for n in context.numbers if n.unit in _MINUTES or (not n.unit and n.value > 12))
-    is_in_doubt = (
-        query.times or lengths or any(n.value * _MINUTES.get(n.unit, 1) in gaps for n in may_be_lengths)
-    )
-    is_wrong = gaps and context.is_read_whole and not (is_in_doubt or texts.is_made_up_freely(time))
+    is_wrong = gaps and context.is_read_whole and not (lengths or _time_may_be_right(time, gaps, texts))
     return texts.value(time, "time", "wrong" if is_wrong else "absent", gaps[min(gaps)] if gaps else None)
+
+
+def _time_may_be_right(time: Time, gaps: Container[float], texts: _Texts) -> bool:
+    """Whether it may be right after all. `gaps` are its distances in minutes from the context's times."""
+    numbers = texts.context.numbers
+    # Data gives a length of time with no unit ("minutes: 75"), and people give hours so ("from 9 to 21").
+    lengths = (n for n in numbers if n.unit in _MINUTES or (not n.unit and n.value > 12))
+    ranges = (n for pair in pairwise(numbers) if pair[1].start - pair[0].end < 7 for n in pair)
+    hours = (
+        n._replace(unit="hour")
+        for n in (*ranges, *(n for n in numbers if n.spelled))
+        if n.kind == "amount" and not n.unit
+    )
+    return bool(
+        texts.query.times
+        or texts.is_made_up_freely(time)
+        or _TIME_ZONE.match(texts.response.text, time.end)
+        or any(length.value * _MINUTES.get(length.unit, 1) in gaps for length in lengths)
+        or _same_hour(time, hours)
+    )
 
 
 def _same_time(time: Time, others: Iterable[Time]) -> Time | None:
@@ -336,8 +371,6 @@ def _same_hour(time: Time, numbers: Iterable[Number]) -> Number | None:
 
 
 _LIST_NUMBER = re.compile(r"(?<=[.:] )\d\d?[.)] |(?<=[Ss]tep )\d")
-_CLAUSE_END = re.compile(r"[\n;:()\[]|[.,!?](?!\d)|[。，]| and ")
-_NAME_BEFORE = re.compile(r"[^\W\d] [A-Z][A-Za-z]+ \Z")
 _WRITTEN_VALUE = re.compile(r"[\d.]+")
 # Cents for dollars, a fraction for a percentage, or a table whose header says "in millions".
 _UNWRITTEN_SCALES = (1, 100, 0.01, 1e3, 1e-3, 1e6, 1e9)
@@ -348,17 +381,6 @@ def _amounts_to_check(response: Snippet) -> Iterator[Number]:
         is_a_size = number.kind == "name" and number.unit
         if is_a_size or (number.kind == "amount" and not _LIST_NUMBER.match(response.text, number.start)):
             yield number
-
-
-class _Rival(NamedTuple):
-    """A number of the context that stands where an amount does.
-
-    `shared_words` counts the words around both that are the same. It `is_copied` if the amount has no others.
-    """
-
-    is_copied: bool
-    shared_words: int
-    number: Number
 
 
 class _Amounts:
@@ -387,16 +409,6 @@ class _Amounts:
         faults.update((amount, self._judge(amount)) for amount in left if amount not in settled)
         return [settled.get(n) or faults.get(n) or texts.value(n, "amount", "absent") for n in self.amounts]
 
-    @cached_property
-    def quantities(self) -> list[Number]:
-        """The context's numbers that arithmetic can use. The 500 of "Nordik 500" is a name."""
-        text = self.texts.context.text
-        return [
-            number
-            for number in filter(_is_a_quantity, self.texts.context.numbers)
-            if number.unit or not _NAME_BEFORE.search(text, max(number.start - 20, 0), number.start)
-        ]
-
     def _look_up(self, amount: Number) -> Value | None:
         texts, context = self.texts, self.texts.context
         near = (number for snippet in context.around(spellings(amount)) for number in snippet.numbers)
@@ -420,14 +432,14 @@ class _Amounts:
         named = sorted(sorted(usable, key=lambda other: abs(other.start - amount.start))[:MAX_OPERANDS])
         places = [value.evidence[0] for n in named if (value := self.settled.get(n)) and value.evidence]
         known = sorted(
-            self.quantities,
+            self.texts.context.quantities,
             key=lambda number: min((abs(number.start - place) for place in places), default=0),
         )
-        return list(filter(_is_a_quantity, [*named, *self.texts.query.numbers[-MAX_OPERANDS:]])), known
+        return list(filter(is_a_quantity, [*named, *self.texts.query.numbers[-MAX_OPERANDS:]])), known
 
     def _work_out(self, amount: Number) -> Value | None:
         texts = self.texts
-        if _is_year(amount):
+        if looks_like_a_year(amount):
             return None
         if _is_a_length_in(amount, texts.response, texts.query):
             return texts.value(amount, "amount", "derived")
@@ -448,37 +460,19 @@ class _Amounts:
 
     def _judge(self, amount: Number) -> Value:
         named, known = self._operands(amount)
-        rival = self._rival(amount)
+        rival = self.texts.context.rival(amount, self.texts.response.text, {n.value for n in self.settled})
         is_wrong = self._is_wrong(amount, rival, named, known) and not self._may_be_right(amount, known)
-        is_likely = rival and (rival.shared_words >= 2 or _closeness(amount, rival.number) >= 0.5)
+        is_likely = rival and (rival.shared_words >= 2 or closeness(amount, rival.number) >= 0.5)
         evidence = rival.number if rival and is_likely else None
         return self.texts.value(amount, "amount", "wrong" if is_wrong else "absent", evidence)
 
-    def _rival(self, amount: Number) -> _Rival | None:
-        """The number that the amount most likely replaces: one in its unit, or its value in another unit."""
-        context, repeated = self.texts.context, {number.value for number in self.settled}
-        alike = (
-            number
-            for number in context.numbers
-            if (number.kind == amount.kind and number.unit == amount.unit and number.value not in repeated)
-            or _changes_unit(amount, number)
-        )
-        before, after = _neighbours(amount, self.texts.response.text)
-        rivals = []
-        for number in islice(alike, 2 * MAX_VALUES):
-            lead, tail = _neighbours(number, context.text)
-            shared = _shared(before, lead) + _shared(after, tail)
-            is_copied = shared >= 2 and {*before[:3], *after[:5]} <= {*lead, *tail}
-            rivals.append(_Rival(is_copied, shared, number))
-        return max(rivals, key=lambda rival: (*rival[:2], _closeness(amount, rival.number)), default=None)
-
     def _is_wrong(
-        self, amount: Number, rival: _Rival | None, named: list[Number], known: list[Number]
+        self, amount: Number, rival: Rival | None, named: list[Number], known: list[Number]
     ) -> bool:
         """The more of the context's own words stand around it, the less a chance way to it excuses it."""
         texts = self.texts
         shared_words = rival.shared_words if rival else 0
-        if rival and _changes_unit(amount, rival.number):
+        if rival and changes_unit(amount, rival.number):
             return shared_words > 0 or (not amount.spelled and fewest_steps(amount, named, known) > 1)
         numbers = (*texts.context.numbers, *texts.query.numbers)
         is_nearly_there = any(
@@ -486,9 +480,10 @@ class _Amounts:
         )
         if rival and rival.is_copied:
             return bool(amount.unit) or not is_nearly_there
-        if is_nearly_there or not texts.context.is_read_whole:
+        is_a_limit = cues.BOUND.search(texts.response.text, max(amount.start - 25, 0), amount.start)
+        if is_nearly_there or is_a_limit or not texts.context.is_read_whole or texts.context.may_hide(amount):
             return False
-        if _is_year(amount):
+        if looks_like_a_year(amount):
             return shared_words >= 2
         if shared_words >= 2 or (rival and amount.unit not in (None, "times") and not amount.is_money):
             return fewest_steps(amount, named, known) > 1
@@ -501,23 +496,26 @@ class _Amounts:
 
     def _may_be_right(self, amount: Number, known: Sequence[Number]) -> bool:
         texts, context = self.texts, self.texts.context
-        is_a_short_year = _is_year(amount) and any(dash + amount.text[2:] in context.text for dash in "-–/'’")
+        is_a_short_year = looks_like_a_year(amount) and any(
+            dash + amount.text[2:] in context.text for dash in "-–/'’"
+        )
+        is_a_part = amount.unit in PERIODS and any(  # "1 hour 30 minutes"
+            n.unit in PERIODS
+            and n.unit != amount.unit
+            and min(abs(n.start - amount.end), abs(amount.start - n.end)) < 12
+            for n in self.amounts
+        )
+        runs = _DIGITS.findall(amount.text)  # Text that was tokenised has "1. 7 million".
         return bool(
             texts.is_made_up_freely(amount)
+            or (len(runs) > 1 and re.search(" ?[.,] ".join(runs), context.text))
             or is_a_short_year
+            or is_a_part
             or first_rounded(amount, known, roughly=True)
             or _is_a_length_in(amount, context, texts.query)
             or (not context.is_read_whole and context.has_any(spellings(amount)))
             or any(finding.supported for finding in texts.shop_findings(amount))
         )
-
-
-def _is_year(number: Number) -> bool:
-    return not number.unit and number.text.isdecimal() and 1000 < number.value < 2100
-
-
-def _is_a_quantity(number: Number) -> bool:
-    return (number.kind == "amount" or bool(number.unit)) and not (_is_year(number) and number.value > 1900)
 
 
 def _is_a_length_in(amount: Number, *texts: Snippet | SearchedText) -> bool:
@@ -527,25 +525,3 @@ def _is_a_length_in(amount: Number, *texts: Snippet | SearchedText) -> bool:
     times = [time for text in texts for time in text.times[:MAX_OPERANDS]]
     dates = [date for text in texts for date in text.dates[:MAX_OPERANDS]]
     return any(map(amount.has_value, lengths_between(times, dates, amount.unit)))
-
-
-def _closeness(one: Number, other: Number) -> float:
-    less, more = sorted((abs(one.value), abs(other.value)))
-    return less / more if more else 1
-
-
-def _changes_unit(amount: Number, number: Number) -> bool:
-    are_of_a_kind = (amount.is_money and number.is_money) or in_unit(1, number.unit, amount.unit)
-    return bool(are_of_a_kind) and amount.unit != number.unit and number.has_value(amount.value)
-
-
-def _neighbours(number: Number, text: str) -> tuple[list[str], list[str]]:
-    """The stems before and after it in its clause, nearest first."""
-    before = _CLAUSE_END.split(text[max(number.start - 50, 0) : number.start].rstrip(": *$€£"))[-1]
-    after = _CLAUSE_END.split(text[number.end : number.end + 50])[0]
-    return stems(before)[::-1], stems(after)
-
-
-def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    """The length of their common start."""
-    return sum(takewhile(bool, map(eq, one, other)))

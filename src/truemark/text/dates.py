@@ -150,6 +150,9 @@ _VIETNAMESE = re.compile(
 )
 _DAY_FIRST = re.compile(rf"(\d\d?){_ORDINAL}[ -](?:of |de )?({_WORD})(?:\.?,?[ -](?:del? )?({_YEAR}))?")
 _AFTER_MONTH = re.compile(rf"({_YEAR})|(\d\d?)(?:st|nd|rd|th)?\b(?![.,:]\d|%)(?: ?,? ({_YEAR}))?")
+_IMPLIED = re.compile(
+    r"\b(?:tomorrow|yesterday|[a-z]{3,9}th of(?= (?-i:[A-Z]))|1\d{9}(?:\d{3})?)\b", re.IGNORECASE
+)
 _RANGE_BEFORE = re.compile(r"\b\d\d?(?:\.|st|nd|rd|th)? ?(?:[-–,]|[^\W\d]{1,5}) ?\Z")
 _RANGE_AFTER = re.compile(r" ?(?:[-–]|to|and|or|through) ?\d\d?\b(?![.:]\d)")
 _WORD_BEFORE = re.compile(rf"\b({_WORD})(?:\.?,?| of| de| the) \Z")
@@ -163,6 +166,11 @@ def find_dates(text: str) -> list[Date]:
         if digit.start() >= done and (found := _date_at(text, digit.start())) and found.start >= done:
             dates.append(found)
     return dates
+
+
+def may_imply_dates(text: str) -> bool:
+    """Whether a text gives dates or times that are not read here: "tomorrow", "the ninth of", a Unix time."""
+    return bool(_IMPLIED.search(text))
 
 
 def is_in_a_range(found: Date, text: str) -> bool:
@@ -220,6 +228,9 @@ _CLOCK = re.compile(
     )(?:{_HALF})?""",
     re.VERBOSE | re.IGNORECASE,
 )
+_CHINESE_TIME = re.compile(
+    "(凌晨|早上|上午|中午|下午|晚上)(十[一二]?|[一二两三四五六七八九])点(半)?(?![\\d一二三四五十])"
+)
 _NAMED_TIME = re.compile(r"\b(?:12 )?(?:noon|midday|(midnight))\b", re.IGNORECASE)
 
 
@@ -228,7 +239,16 @@ def find_times(text: str) -> list[Time]:
     times = [time for found in _CLOCK.finditer(text) if (time := _time(found))]
     if "oon" in text or "idday" in text or "idnight" in text:
         times += [Time(*name.span(), (0 if name[1] else 12 * 60,)) for name in _NAMED_TIME.finditer(text)]
+    if "点" in text:
+        times += [_chinese_time(found) for found in _CHINESE_TIME.finditer(text)]
     return sorted(times)
+
+
+def _chinese_time(found: re.Match[str]) -> Time:
+    _, ten, ones = found[2].replace("两", "二").rpartition("十")
+    hour = (10 if ten else 0) + " 一二三四五六七八九".index(ones or " ")
+    hour = hour % 12 + (12 if found[1] in ("中午", "下午", "晚上") else 0)
+    return Time(*found.span(), (60 * hour + (30 if found[3] else 0),))
 
 
 def _time(found: re.Match[str]) -> Time | None:

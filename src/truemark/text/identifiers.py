@@ -110,7 +110,7 @@ class Citation(NamedTuple):
 
 _CITED = r"(?:source|doc|document|passage)s? ?"
 _CITATION = re.compile(
-    rf"[\[【](?:\^|{_CITED})?\d{{1,3}}(?:[,–-] ?\d{{1,3}}){{0,9}}[\]】](?!\()"
+    rf"[\[【](?<!\b[a-z].)(?:\^|{_CITED})?\d{{1,3}}(?:[,–-] ?\d{{1,3}}){{0,9}}[\]】](?!\()"
     r"|\bpassages? \d\d?(?:(?:,| and|, and) \d\d?){0,9}\b",
     re.IGNORECASE,
 )

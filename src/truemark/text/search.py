@@ -1,26 +1,33 @@
 """Finding numbers, dates and times in a text of any length, while reading as little of it as will do."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
-from typing import TypeVar
+from itertools import islice, takewhile
+from operator import eq
+from typing import NamedTuple, TypeVar
 
 from truemark.text.dates import Date, Time, find_dates, find_times
 from truemark.text.identifiers import Citation, Identifier, find_identifiers
-from truemark.text.numbers import Number, find_numbers
+from truemark.text.numbers import Number, find_numbers, unit_named
 from truemark.text.sentences import sentence_spans
-from truemark.text.words import words
+from truemark.text.units import in_unit
+from truemark.text.words import stems, words
 
 MAX_READ_WHOLE = 20_000
 MAX_HITS = 5
 MAX_KEYWORDS = 12
+MAX_RIVALS = 200
 
 Found = TypeVar("Found", Number, Date, Time, Identifier, Citation)
 
 # Where a text can be cut without cutting a number or a date in two.
 _GAP = re.compile(r"\n|(?<=[^\W\d]{2})[ ,.;:]+(?=[^\W\d]{2})|[。，]")
 _MARGIN = 30
+_CLAUSE_END = re.compile(r"[\n;:()\[]|[.,!?](?!\d)|[。，]| and ")
+_NAME_BEFORE = re.compile(r"[^\W\d] [A-Z][A-Za-z]+ \Z")
+_FRACTION = re.compile(r"\b(?:[Hh]alf an?|a half|quarters? of|thirds? of|fortnight|dozen|\d/\d)\b|[¼½¾]")
+_WORD_AFTER_A_WORD = re.compile(r"(?<=[^\W\d]{3}) ([^\W\d]{4,12})")
 _FREQUENCIES = {
     "once": 1,
     "twice": 2,
@@ -67,6 +74,17 @@ class Snippet:
             if shift
             else found
         )
+
+
+class Rival(NamedTuple):
+    """A number that stands where another text has an amount.
+
+    `shared_words` counts the words around both that are the same. It `is_copied` if the amount has no others.
+    """
+
+    is_copied: bool
+    shared_words: int
+    number: Number
 
 
 class SearchedText:
@@ -121,6 +139,48 @@ class SearchedText:
     def times(self) -> list[Time]:
         return [time for snippet in self.relevant for time in snippet.times]
 
+    @cached_property
+    def quantities(self) -> list[Number]:
+        """The numbers that arithmetic can use. The 500 of "Nordik 500" is a name."""
+        return [
+            number
+            for number in filter(is_a_quantity, self.numbers)
+            if number.unit or not _NAME_BEFORE.search(self.text, max(number.start - 20, 0), number.start)
+        ]
+
+    def rival(self, amount: Number, text: str, repeated: Container[float]) -> Rival | None:
+        """The number that an amount in another text most likely replaces, unless that text has `repeated` it.
+
+        It has the amount's unit, or the amount's value in another unit.
+        """
+        alike = (
+            number
+            for number in self.numbers
+            if (number.kind == amount.kind and number.unit == amount.unit and number.value not in repeated)
+            or changes_unit(amount, number)
+        )
+        before, after = _neighbours(amount, text)
+        rivals = []
+        for number in islice(alike, MAX_RIVALS):
+            lead, tail = _neighbours(number, self.text)
+            shared = shared_start(before, lead) + shared_start(after, tail)
+            is_whole = self.text[number.start - 1 : number.start] != "/"
+            is_copied = is_whole and shared >= 2 and {*before[:3], *after[:5]} <= {*lead, *tail}
+            rivals.append(Rival(is_copied, shared, number))
+        return max(rivals, key=lambda rival: (*rival[:2], closeness(amount, rival.number)), default=None)
+
+    def may_hide(self, amount: Number) -> bool:
+        """Whether it may give such an amount in a way that is not read: "half an hour", "venti euro"."""
+        for snippet in self.relevant if amount.unit else ():
+            if not amount.is_money and _FRACTION.search(snippet.text):
+                return True
+        ends = {number.end for number in self.numbers}
+        for snippet in self.relevant if amount.is_money else ():
+            for word in _WORD_AFTER_A_WORD.finditer(snippet.text):
+                if unit_named(word[1]) == amount.unit and snippet.offset + word.start() not in ends:
+                    return True
+        return False
+
     def _is_apart(self, start: int, end: int) -> bool:
         return not (self.text[start - 1 : start].isdecimal() or self.text[end : end + 1].isdecimal())
 
@@ -159,3 +219,37 @@ def _places(key: str, text: str) -> Iterator[int]:
     while at >= 0:
         yield at
         at = text.find(key, at + len(key))
+
+
+def looks_like_a_year(number: Number) -> bool:
+    return not number.unit and number.text.isdecimal() and 1000 < number.value < 2100
+
+
+def is_a_quantity(number: Number) -> bool:
+    return (number.kind == "amount" or bool(number.unit)) and not (
+        looks_like_a_year(number) and number.value > 1900
+    )
+
+
+def closeness(one: Number, other: Number) -> float:
+    """The smaller as a share of the larger."""
+    less, more = sorted((abs(one.value), abs(other.value)))
+    return less / more if more else 1
+
+
+def changes_unit(amount: Number, number: Number) -> bool:
+    """Whether the two are like "12 years" and "12 months"."""
+    are_of_a_kind = (amount.is_money and number.is_money) or in_unit(1, number.unit, amount.unit)
+    return bool(are_of_a_kind) and amount.unit != number.unit and number.has_value(amount.value)
+
+
+def _neighbours(number: Number, text: str) -> tuple[list[str], list[str]]:
+    """The stems before and after it in its clause, nearest first."""
+    before = _CLAUSE_END.split(text[max(number.start - 50, 0) : number.start].rstrip(": *$€£"))[-1]
+    after = _CLAUSE_END.split(text[number.end : number.end + 50])[0]
+    return stems(before)[::-1], stems(after)
+
+
+def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """The length of their common start."""
+    return sum(takewhile(bool, map(eq, one, other)))
