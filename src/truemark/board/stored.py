@@ -28,7 +28,7 @@ from truemark.suite.conditions import column_names
 from truemark.templates import as_text
 
 
-class _Place(NamedTuple):
+class _CasePlace(NamedTuple):
     """A case's segment, and the rows that it is in: several, if the board is by tags."""
 
     segment: str
@@ -72,7 +72,7 @@ class RunReader:
         self._store = store
         self._by = by
         self._cases_fingerprint = ""
-        self._places: dict[str, _Place] = {}
+        self._places: dict[str, _CasePlace] = {}
 
     def read(self, run: Run) -> ScoredRun:
         """A run belongs to the week in which it began, so that no resume moves it into another month."""
@@ -115,20 +115,20 @@ class RunReader:
         samples = samples_of(run.id, scores, judged=bool(run.plan.judges or not translation))
         return ", ".join(sorted(prompts - {""})) or None, samples
 
-    def _places_in(self, run: Run) -> dict[str, _Place]:
+    def _places_in(self, run: Run) -> dict[str, _CasePlace]:
         """Week after week, runs have the same cases, which are then read once."""
         if run.plan.cases_fingerprint != self._cases_fingerprint:
             self._places = {p.case.id: self._place(p.case) for p in self._store.runs.cases(run)}
             self._cases_fingerprint = run.plan.cases_fingerprint
         return self._places
 
-    def _place(self, case: Case) -> _Place:
+    def _place(self, case: Case) -> _CasePlace:
         cells = {**case.columns, "id": case.id}
         choices = (
             case.tags or ("",) if column == "tags" else [canonical(column, as_text(cells.get(column)))]
             for column in self._by
         )
-        return _Place(as_text(cells.get("segment")) or case.id, list(product(*choices)))
+        return _CasePlace(as_text(cells.get("segment")) or case.id, list(product(*choices)))
 
 
 def _judge_name(judge: PlannedTarget) -> str:
