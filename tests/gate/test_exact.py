@@ -167,6 +167,7 @@ def test_the_note_names_both_values():
         ("Працюємо з 9 до 21. Обід о 13:00.", "We close at 21:00."),
         ("The call is at 14:00 UTC.", "The call is at 9 am EST."),
         ("Today is 9 March 2031. It arrives tomorrow.", "It arrives on 10 March 2031."),
+        ("day 1:3pm, cloudy", "It is cloudy at 3pm."),
         ("Sales fell in the pandemic.", "Sales fell because of COVID-19."),
         (DEPLOY, "```python\nretry_count = settings.max_retries\n```"),
         (DEPLOY, "Name it, for example `nightly_backup`."),

@@ -353,6 +353,7 @@ def _time_may_be_right(time: Time, gaps: Container[float], texts: _Texts) -> boo
     )
     return bool(
         texts.query.times
+        or f":{texts.written(time)}" in texts.context.text  # A label can run into it: "day 1:3pm".
         or texts.is_made_up_freely(time)
         or _TIME_ZONE.match(texts.response.text, time.end)
         or any(length.value * _MINUTES.get(length.unit, 1) in gaps for length in lengths)
