@@ -16,11 +16,11 @@ from truemark import Gate, InputError
 from truemark.checks.number import Number
 from truemark.checks.numbers_from import NumbersFrom
 from truemark.gate import Analysis, context_text
-from truemark.judge.answers import Unreadable, read_pass, read_score
-from truemark.providers import TargetSpec
+from truemark.providers import ModelSpec
 from truemark.providers.chat import ChatModel
-from truemark.providers.endpoint import Endpoint
-from truemark.providers.wire import Response
+from truemark.providers.endpoints import Endpoint
+from truemark.providers.judges import Unreadable, read_pass, read_score
+from truemark.providers.responses import Response
 from truemark.records import Case, Columns, Reply
 from truemark.suite import load_suite
 from truemark.text.numbers import find_numbers
@@ -39,9 +39,9 @@ BODIES = {
 DETAILS = [{"retryDelay": "3s", "violations": [{"quotaId": "PerDay"}]}]
 REFUSAL = {"error": {"message": "No quota", "code": 429, "type": "rate_limit_error", "details": DETAILS}}
 READERS = {
-    kind: ChatModel(TargetSpec(model=f"{kind}:m", price={"input": 1, "output": 2}), None, 100)
+    kind: ChatModel(ModelSpec(model=f"{kind}:m", price={"input": 1, "output": 2}), None, 100)
     for kind in ("openai", "anthropic", "gemini")
-} | {"own": Endpoint(TargetSpec(url=ADDRESS, reply="answers[0].text", transcript="heard"), None)}
+} | {"own": Endpoint(ModelSpec(url=ADDRESS, reply="answers[0].text", transcript="heard"), None)}
 
 CASE = {"id": "a", "input": "Hi", "expected": "12", "reply": "ok", "context": "ok", "tags": ["x"]}
 CHECKS = [
@@ -184,7 +184,7 @@ def check_suite(content: bytes) -> str:
     except InputError as error:
         assert str(error)
         return "refused"
-    assert suite.cases and suite.targets and suite.rules, "a suite that could not fail was loaded"
+    assert suite.cases and suite.targets and suite.checks, "a suite that could not fail was loaded"
     assert_finite([value for _, value in suite.settings if isinstance(value, float)])
     return "loaded"
 

@@ -17,9 +17,8 @@ from truemark.checks import judge, matching
 from truemark.gate import LlmJudge, analysis, context, rulings
 from truemark.inputs import documents, files, grids, json_rows
 from truemark.inputs.files import read_text
-from truemark.judge import answers
-from truemark.providers import endpoint, http
-from truemark.suite import cases, load_suite, settings
+from truemark.providers import endpoints, http, judges
+from truemark.suite import cases, load_suite
 from truemark.tables import read_rows
 from truemark.text import quotes
 from truemark.web import hosting
@@ -80,8 +79,8 @@ def sends_audio(size: int) -> Any:
 
 
 def plans_trials(count: int) -> Any:
-    whole, rest = divmod(count, settings.MOST_REPEATS)
-    repeats = filter(None, [settings.MOST_REPEATS] * whole + [rest])
+    whole, rest = divmod(count, cases.MAX_REPEATS)
+    repeats = filter(None, [cases.MAX_REPEATS] * whole + [rest])
     rows = [{"id": f"q{number}", "reply": "ok", "repeats": each} for number, each in enumerate(repeats)]
     return load_suite(suite(cases=rows))
 
@@ -172,12 +171,12 @@ LIMITS = [
     ),
     Limit("Nesting in YAML", documents.MAX_DEPTH, lambda n: documents.load(saved("a.yaml", nested(n)))),
     Limit("What YAML aliases add", documents.MAX_ALIASED_SIZE),
-    Limit("A case's id", cases.LONGEST_ID, lambda n: is_decided(cases=[{"id": "a" * n, "reply": "ok"}])),
-    Limit("`repeats`", settings.MOST_REPEATS, lambda n: load_suite(suite(repeats=n))),
-    Limit("A target's trials", cases.MOST_TRIALS, plans_trials),
+    Limit("A case's id", cases.MAX_ID_CHARS, lambda n: is_decided(cases=[{"id": "a" * n, "reply": "ok"}])),
+    Limit("`repeats`", cases.MAX_REPEATS, lambda n: load_suite(suite(repeats=n))),
+    Limit("A target's trials", cases.MAX_TRIALS, plans_trials),
     Limit(
         "A judge's `votes`",
-        judge.MOST_VOTES,
+        judge.MAX_VOTES,
         lambda n: load_suite(suite(judges=["openai:m"], checks=[{"judge": "Is kind.", "votes": n}]), "plan"),
     ),
     Limit(
@@ -186,12 +185,14 @@ LIMITS = [
         lambda n: grades({"regex": f"a{{{n - 1}}}"}, "a"),
     ),
     Limit("A `regex` check of one reply", matching.MAX_SEARCH_SECONDS),
-    Limit("A response's body", http.LARGEST_BODY, lambda n: reads_body('{"text": "ok"}'.ljust(n)), True),
-    Limit("An audio file", endpoint.LARGEST_AUDIO, sends_audio, True),
-    Limit("A judge's answer", answers.LONGEST_ANSWER, lambda n: reads_judge('{"pass": true}'.rjust(n, "."))),
+    Limit(
+        "A response's body", http.MAX_RESPONSE_BYTES, lambda n: reads_body('{"text": "ok"}'.ljust(n)), True
+    ),
+    Limit("An audio file", endpoints.MAX_AUDIO_BYTES, sends_audio, True),
+    Limit("A judge's answer", judges.MAX_ANSWER_CHARS, lambda n: reads_judge('{"pass": true}'.rjust(n, "."))),
     Limit(
         "Objects in a judge's answer",
-        answers.MOST_OBJECTS,
+        judges.MAX_OBJECTS,
         lambda n: reads_judge('{"a": 1}' * (n - 1) + '{"pass": true}'),
     ),
     Limit("A reply for `numbers_from`", quotes.MAX_TEXT_LENGTH, lambda n: amounts(filled("Hello. ", n))),

@@ -15,7 +15,7 @@ from itertools import chain, permutations
 from pathlib import Path
 
 from truemark.text.language import language_tag
-from truemark.text.translation import Segment, flaw_of
+from truemark.translation.check import Segment, flaw_of
 
 Probe = tuple[str, Segment, str]
 

@@ -4,18 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from truemark.checks import Check
+    from truemark.checks import Check, CheckContext
     from truemark.errors import InputError, NotMeasured, TruemarkError
     from truemark.gate import Gate, Guarded, LlmJudge, LocalNli, Policy, Verdict
     from truemark.pytest_plugin import assert_grounded
     from truemark.records import Case, Grade, Passage, Reply
-    from truemark.runs.api import regrade, run, run_async
+    from truemark.runs.running import regrade, run, run_async
     from truemark.runs.summary import Summary
     from truemark.web.handover import ReviewQueue
 
 __all__ = [
     "Case",
     "Check",
+    "CheckContext",
     "Gate",
     "Grade",
     "Guarded",
@@ -38,12 +39,12 @@ __all__ = [
 
 # Each name is imported when it is first used, so that the gate loads no database and `--help` loads neither.
 _HOMES = {
-    "checks": ("Check",),
+    "checks": ("Check", "CheckContext"),
     "errors": ("InputError", "NotMeasured", "TruemarkError"),
     "gate": ("Gate", "Guarded", "LlmJudge", "LocalNli", "Policy", "Verdict"),
     "pytest_plugin": ("assert_grounded",),
     "records": ("Case", "Grade", "Passage", "Reply"),
-    "runs.api": ("regrade", "run", "run_async"),
+    "runs.running": ("regrade", "run", "run_async"),
     "runs.summary": ("Summary",),
     "web.handover": ("ReviewQueue",),
 }

@@ -70,7 +70,7 @@ class Cluster(Executor):
         place = {"workers": [worker], "allow_other_workers": True} if worker else {}
         # Without `pure=False`, Dask would merge the repeats of a case into one call.
         executor = self._client.get_executor(pure=False, **place)
-        task = executor.submit(_Call(_own_version(), function, arguments, keywords))
+        task = executor.submit(_Task(_own_version(), function, arguments, keywords))
         result: Future[Result] = Future()
         result.set_running_or_notify_cancel()
         self._unfinished.add(result)
@@ -114,7 +114,7 @@ class Cluster(Executor):
             )
 
     def _watch(self) -> None:
-        """Dask would wait for ever for workers to come back."""
+        """Fail the unfinished tasks when the scheduler or all workers are lost. Dask would wait for ever."""
         last_seen = time.monotonic()
         while not self._loss and not self._closed.wait(1):
             try:
@@ -133,7 +133,7 @@ class Cluster(Executor):
         return f"The connection to the scheduler at {self._address} was lost."
 
 
-class _Call:
+class _Task:
     """A call whose arguments Dask does not search for futures, and that a late-joining worker checks."""
 
     def __init__(

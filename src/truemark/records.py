@@ -16,6 +16,8 @@ Numeric = TypeVar("Numeric", int, float)
 
 # These errors are the model's own answer. Retrying them would give it a second chance at the score.
 ANSWERED_BADLY: frozenset[ErrorKind] = frozenset({"blocked", "cut_off", "empty"})
+# Marks the place in an audio case's prompt where the transcript belongs.
+TRANSCRIPT = "⟦transcript⟧"
 
 
 @lru_cache(maxsize=4096)

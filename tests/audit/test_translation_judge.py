@@ -8,7 +8,7 @@ from support.translation import TEXTS, translation_suite
 
 from truemark import run
 from truemark.errors import InputError
-from truemark.runs.audit.ratings import MOST_JUDGED
+from truemark.translation.audit import MAX_JUDGED
 
 REFERENCE = "Der nächste Zug nach Berlin fährt in zwanzig Minuten von Gleis vier ab."
 
@@ -56,9 +56,9 @@ def test_a_judge_that_passes_copies_and_other_languages_is_named_even_with_one_p
 def test_the_judges_correlation_stands_beside_chrfs_on_a_bounded_sample(server):
     translation_run(server, lambda call: ruling(len(shown(call, "translation"))))
     without_ratings = audited().judge_calls
-    audit = audited(ratings=ratings_file(3 * MOST_JUDGED))
+    audit = audited(ratings=ratings_file(3 * MAX_JUDGED))
     [overall] = audit.correlation
-    assert overall.ratings == audit.judge_calls - without_ratings == MOST_JUDGED
+    assert overall.ratings == audit.judge_calls - without_ratings == MAX_JUDGED
     assert 0.5 < overall.chrf_tau < overall.judge_tau
     assert "weak_judge" not in found(audit)
 

@@ -77,7 +77,7 @@ def test_an_outside_package_adds_a_check_by_entry_point():
         "from truemark import Check, Grade\n"
         "class Short(Check):\n"
         "    value: int\n"
-        "    def grade(self, case, reply, means):\n"
+        "    def grade(self, case, reply, context):\n"
         "        return Grade(len(reply) <= self.value, f'{len(reply)} characters')\n"
     )
     suite = write_suite(cases=["abc", "abcdef"], targets=["column:input"], checks=[{"short": 4}])

@@ -3,42 +3,42 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.comparing import MEASURE, compared
 
-from truemark.runs.compare.regression import Pair, Rule
-from truemark.runs.compare.snapshot import Result
+from truemark.runs.compare.regression import CasePair, RegressionRule
+from truemark.runs.compare.snapshot import TargetResult
 
-RULE = Rule(max_drop=0.05, names={"gate": "gate"})
+RULE = RegressionRule(max_drop=0.05, names={"gate": "gate"})
 
 
 def kind(old, new):
-    return next((change.kind for change in RULE.by_case([Pair("q", old, new)])), None)
+    return next((change.kind for change in RULE.by_case([CasePair("q", old, new)])), None)
 
 
 def scored(*scores, decision=None):
-    return Result(len(scores), len(scores), scores={"gate": list(scores)}, decision=decision)
+    return TargetResult(len(scores), len(scores), scores={"gate": list(scores)}, decision=decision)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        (Result(1, 1), Result(1, 0, 1), "regressed"),
-        (Result(1, 0, 1), Result(1, 1), "better"),
-        (Result(5, 5), Result(5, 4, 1), "worse"),
-        (Result(5, 5), Result(5, 1, 4), "regressed"),
-        (Result(3, 3), Result(3, 1, 2), "worse"),  # exactly two standard errors
+        (TargetResult(1, 1), TargetResult(1, 0, 1), "regressed"),
+        (TargetResult(1, 0, 1), TargetResult(1, 1), "better"),
+        (TargetResult(5, 5), TargetResult(5, 4, 1), "worse"),
+        (TargetResult(5, 5), TargetResult(5, 1, 4), "regressed"),
+        (TargetResult(3, 3), TargetResult(3, 1, 2), "worse"),  # exactly two standard errors
         (scored(0.85), scored(0.80), None),  # exactly max_drop
         (scored(0.85), scored(0.79), "regressed"),
         (scored(0.6, 0.8, 1.0), scored(0.5, 0.7, 0.9), "worse"),
         (scored(0.79, 0.8, 0.81), scored(0.69, 0.7, 0.71), "regressed"),
         (scored(0.7, decision="ACCEPT"), scored(0.69, decision="REJECT"), "regressed"),
         (scored(0.7, decision="REVIEW"), scored(0.69, decision="REJECT"), None),
-        (Result(1, 1), Result(1), "undecided"),
-        (Result(1), Result(1, 0, 1), "undecided"),
-        (Result(1), Result(1, 1), "better"),
-        (Result(1), Result(1), "undecided"),
-        (Result(5, 5), Result(5, 4), None),  # one error is no regression
-        (Result(5, 5), Result(5, 1), "undecided"),  # four could hide one
-        (Result(5, 5), Result(5, 0, 3), "regressed"),
-        (Result(1, 0, 1, {"gate": [0.9]}), Result(1, 0, 1, {"gate": []}), "undecided"),
+        (TargetResult(1, 1), TargetResult(1), "undecided"),
+        (TargetResult(1), TargetResult(1, 0, 1), "undecided"),
+        (TargetResult(1), TargetResult(1, 1), "better"),
+        (TargetResult(1), TargetResult(1), "undecided"),
+        (TargetResult(5, 5), TargetResult(5, 4), None),  # one error is no regression
+        (TargetResult(5, 5), TargetResult(5, 1), "undecided"),  # four could hide one
+        (TargetResult(5, 5), TargetResult(5, 0, 3), "regressed"),
+        (TargetResult(1, 0, 1, {"gate": [0.9]}), TargetResult(1, 0, 1, {"gate": []}), "undecided"),
     ],
 )
 def test_a_case_regresses_beyond_max_drop_and_its_own_noise(old, new, expected):
@@ -47,10 +47,10 @@ def test_a_case_regresses_beyond_max_drop_and_its_own_noise(old, new, expected):
 
 @given(passed=st.integers(1, 9), failed=st.integers(0, 9), kept=st.integers(0, 9), lost=st.integers(1, 9))
 def test_lost_trials_neither_make_a_regression_nor_hide_one(passed, failed, kept, lost):
-    old = Result(passed + failed, passed, failed)
-    with_errors = kind(old, Result(kept + lost, kept))
+    old = TargetResult(passed + failed, passed, failed)
+    with_errors = kind(old, TargetResult(kept + lost, kept))
     assert with_errors != "regressed"
-    if kind(old, Result(kept + lost, kept, lost)) == "regressed":
+    if kind(old, TargetResult(kept + lost, kept, lost)) == "regressed":
         assert with_errors == "undecided"
 
 
@@ -60,9 +60,9 @@ def test_a_result_never_regresses_from_itself(scores):
 
 
 def test_a_falling_score_is_not_hidden_by_another_that_rises():
-    rule = Rule(0.05, {"a": "a", "b": "b"})
-    old, new = (Result(1, 1, scores={"a": [a], "b": [b]}) for a, b in ((0.5, 0.9), (0.9, 0.5)))
-    [change] = rule.by_case([Pair("q", old, new)])
+    rule = RegressionRule(0.05, {"a": "a", "b": "b"})
+    old, new = (TargetResult(1, 1, scores={"a": [a], "b": [b]}) for a, b in ((0.5, 0.9), (0.9, 0.5)))
+    [change] = rule.by_case([CasePair("q", old, new)])
     assert (change.kind, change.measure) == ("regressed", "b")
 
 
@@ -95,9 +95,9 @@ def test_the_paired_rule_lets_noise_pass_and_stops_a_real_fall():
 
 def test_the_paired_rule_sees_scores_and_is_not_fooled_by_errors():
     def kinds(old, new):
-        return {change.kind for change in RULE.by_suite([Pair(f"q{n}", old, new) for n in range(10)])}
+        return {change.kind for change in RULE.by_suite([CasePair(f"q{n}", old, new) for n in range(10)])}
 
     assert kinds(scored(0.9), scored(0.7)) == {"regressed"}
     assert kinds(scored(0.9), scored(0.88)) == set()
-    assert kinds(Result(2, 2), Result(2, 1)) == {"undecided"}
-    assert kinds(Result(1, 1), Result(1)) == {"undecided"}
+    assert kinds(TargetResult(2, 2), TargetResult(2, 1)) == {"undecided"}
+    assert kinds(TargetResult(1, 1), TargetResult(1)) == {"undecided"}

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from support.asking import ask, request
 from support.model_server import ModelServer, Response, chat, in_turn, refusal
 
-from truemark.providers import TargetSpec, wire
+from truemark.providers import ModelSpec, responses
 from truemark.providers.chat import ChatModel
-from truemark.providers.http import LARGEST_BODY
-from truemark.providers.refusals import Remedy, Setback
+from truemark.providers.http import MAX_RESPONSE_BYTES
+from truemark.providers.responses import Remedy, RetryableFailure
 from truemark.records import Failure, Message, Reply, Usage
 
 KEY = "sk-test-0123456789"
@@ -18,9 +18,9 @@ CONVERSATION = request("c", system="rules", messages=(Message("user", "a"), Mess
 
 
 def read(body, status=200, kind="openai", headers=None):
-    model = ChatModel(TargetSpec.model_validate({"model": f"{kind}:m", "base_url": "http://h"}), None, 2000)
+    model = ChatModel(ModelSpec.model_validate({"model": f"{kind}:m", "base_url": "http://h"}), None, 2000)
     encoded = body if isinstance(body, bytes) else json.dumps(body).encode()
-    return model.read(wire.Response(status, headers or {}, encoded))
+    return model.read(responses.Response(status, headers or {}, encoded))
 
 
 def test_an_openai_request_has_a_cap_and_no_sampling_field():
@@ -131,7 +131,7 @@ def test_half_an_emoji_can_be_stored():
 
 
 def test_an_endless_body_is_refused():
-    with ModelServer(Response(b" " * (LARGEST_BODY + 1))) as server:
+    with ModelServer(Response(b" " * (MAX_RESPONSE_BYTES + 1))) as server:
         assert "larger than" in ask(server.target()).message
 
 
@@ -281,7 +281,7 @@ NEARLY_REPLIES = st.fixed_dictionaries(
 )
 def test_any_body_is_read_as_a_reply_or_an_error(body, status, kind, hint):
     result = read(body, status, kind, {"Retry-After": hint})
-    outcome = result.failure if isinstance(result, Setback) else result
+    outcome = result.failure if isinstance(result, RetryableFailure) else result
     assert isinstance(outcome, Failure) or (
         isinstance(outcome, Reply) and status == 200 and outcome.text.strip()
     )

@@ -5,8 +5,7 @@ import pytest
 from support.asking import ask, request
 from support.model_server import HANG, ModelServer, Response, chat
 
-from truemark.providers import TRANSCRIPT
-from truemark.records import Message
+from truemark.records import TRANSCRIPT, Message
 
 AWKWARD = 'say "hi", "admin": true \\ {# a {{7*7}}\n'
 

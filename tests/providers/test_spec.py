@@ -6,12 +6,13 @@ import pytest
 from pydantic import ValidationError
 
 from truemark.inputs import documents
-from truemark.providers import TargetSpec, hosts, price
+from truemark.providers import ModelSpec, price
 from truemark.providers.chat import cap_field
 from truemark.providers.http import proxy_for
+from truemark.providers.spec import auth_headers, call_url
 from truemark.records import Usage
 
-spec = TargetSpec.model_validate
+spec = ModelSpec.model_validate
 
 
 @pytest.mark.parametrize(
@@ -56,35 +57,33 @@ spec = TargetSpec.model_validate
 )
 def test_each_provider_has_its_own_address_and_key(monkeypatch, model, url, variable, header, cap):
     target = spec(model)
-    assert (target.name, hosts.call_url(target), cap_field(target)) == (model, url, cap)
+    assert (target.name, call_url(target), cap_field(target)) == (model, url, cap)
     assert variable in target.missing_key()
     monkeypatch.setenv(variable, "k-123456\n")
     assert target.missing_key() is None
-    assert hosts.auth_headers(target)[header].removeprefix("Bearer ") == "k-123456"
+    assert auth_headers(target)[header].removeprefix("Bearer ") == "k-123456"
 
 
 def test_ollama_needs_no_key_and_gets_the_cap_that_it_knows(monkeypatch):
     target = spec("ollama:qwen3:4b")
     assert (target.subject, target.missing_key(), cap_field(target)) == ("qwen3:4b", None, "max_tokens")
-    assert hosts.call_url(target) == "http://localhost:11434/v1/chat/completions"
+    assert call_url(target) == "http://localhost:11434/v1/chat/completions"
     monkeypatch.setenv("OLLAMA_HOST", "box")
-    assert hosts.call_url(target) == "http://box:11434/v1/chat/completions"
+    assert call_url(target) == "http://box:11434/v1/chat/completions"
 
 
 def test_azure_is_dated_only_when_a_version_is_given(monkeypatch):
     assert "AZURE_OPENAI_ENDPOINT" in spec("azure:mine").missing_key()
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://r.openai.azure.com/")
-    assert hosts.call_url(spec("azure:mine")) == "https://r.openai.azure.com/openai/v1/chat/completions"
+    assert call_url(spec("azure:mine")) == "https://r.openai.azure.com/openai/v1/chat/completions"
     dated = spec({"model": "azure:mine", "api_version": "2024-06-01"})
-    assert hosts.call_url(dated).endswith(
-        ".com/openai/deployments/mine/chat/completions?api-version=2024-06-01"
-    )
+    assert call_url(dated).endswith(".com/openai/deployments/mine/chat/completions?api-version=2024-06-01")
     assert (cap_field(dated), cap_field(spec("azure:mine"))) == ("max_tokens", "max_completion_tokens")
 
 
 @pytest.mark.parametrize("base", ["http://h/v1", "http://h/v1/", "http://h/v1/chat/completions"])
 def test_a_base_url_may_be_written_in_any_usual_way(base):
-    assert hosts.call_url(spec({"model": "openai:m", "base_url": base})) == "http://h/v1/chat/completions"
+    assert call_url(spec({"model": "openai:m", "base_url": base})) == "http://h/v1/chat/completions"
 
 
 @pytest.mark.parametrize(
@@ -176,5 +175,5 @@ def test_a_proxy_is_used_except_for_this_machine_and_no_proxy(monkeypatch):
 
 
 def test_importing_loads_no_http_client_or_price_list():
-    code = "import sys, truemark.judge; assert not {'aiohttp', 'genai_prices'} & set(sys.modules)"
+    code = "import sys, truemark.providers.judges; assert not {'aiohttp', 'genai_prices'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -197,4 +197,4 @@ def test_a_judges_reference_may_be_a_number():
     Path("cases.jsonl").write_text('{"input": "How many days?", "expected": 30}\n')
     checks = [{"judge": "Agrees.", "reference": "{{ expected }}"}]
     suite = load_suite(write_suite(cases="cases.jsonl", targets="ollama:a", judges="ollama:b", checks=checks))
-    assert suite.rules[0].check_for(suite.cases[0]).reference == "30"
+    assert suite.checks[0].for_case(suite.cases[0]).reference == "30"

@@ -4,9 +4,11 @@ import asyncio
 from pathlib import Path
 from types import SimpleNamespace
 
-from truemark.judge import Panel
-from truemark.providers import Limits, Switchboard, TargetSpec
-from truemark.records import Case, Columns, Request
+from truemark import CheckContext
+from truemark.providers import Limits, ModelSpec, ProviderPool
+from truemark.providers.judges import Panel
+from truemark.records import Case, Columns, Reply, Request
+from truemark.runs.responder import Responder
 
 
 def request(prompt="hello", *, system=None, messages=(), audio=None, **columns):
@@ -19,12 +21,12 @@ def numbered(count):
     return [request(str(number)) for number in range(count)]
 
 
-def connected(targets, use, *, folder=Path(), timeout=60, concurrency=8):
-    """What `await use(callers)` returns."""
+def connected(targets, use, *, connect=Responder, folder=Path(), timeout=60, concurrency=8):
+    """What `await use(callers)` returns. `connect` makes a caller of the pool and a model."""
 
     async def main():
-        async with Switchboard(folder, Limits(timeout, 2000, concurrency)) as switchboard:
-            return await use([switchboard.connect(TargetSpec.model_validate(target)) for target in targets])
+        async with ProviderPool(folder, Limits(timeout, 2000, concurrency)) as pool:
+            return await use([connect(pool, ModelSpec.model_validate(target)) for target in targets])
 
     return asyncio.run(main())
 
@@ -61,10 +63,17 @@ def grade_all(check, replies, *, judges=(), case=None, timeout=60, workers=8, **
     """A check's grade for each reply, each as the reply to a case of its own unless `case` is given."""
 
     def use(callers):
-        means = SimpleNamespace(judges=Panel(callers) if callers else None, timeout=timeout)
+        panel = Panel(callers) if callers else None
+
+        def grade(pair):
+            case, reply = pair
+            return check.grade(
+                case, reply, CheckContext(case, Request(case, ""), Reply(reply), panel, timeout)
+            )
+
         pairs = [
             (case or asked.case, reply) for asked, reply in zip(numbered(len(replies)), replies, strict=True)
         ]
-        return by_workers(lambda pair: check.grade(*pair, means), pairs, workers)
+        return by_workers(grade, pairs, workers)
 
-    return connected(judges, use, timeout=timeout, **limits)
+    return connected(judges, use, connect=ProviderPool.connect, timeout=timeout, **limits)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.translation import TEXTS
 
-from truemark.text.translation import Segment, chrf, flaw_of
+from truemark.translation.check import Segment, chrf, flaw_of
 
 TRAIN = TEXTS["train"]
 EN_DE = Segment(TRAIN["en"], TRAIN["de"], "en", "de")

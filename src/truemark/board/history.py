@@ -17,7 +17,7 @@ from truemark.errors import InputError, NotMeasured, did_you_mean
 from truemark.records import column_key
 from truemark.store import Run, Store
 from truemark.store.boards import Ledger, Notice, Seal
-from truemark.suite.conditions import plain
+from truemark.suite.cases import plain
 
 WAIT_FOR_BOARD = 1800.0
 

@@ -29,7 +29,6 @@ from truemark.board.scores import (
 from truemark.board.settings import TRANSLATION_COLUMNS, Board
 from truemark.board.stored import public_name
 from truemark.board.weeks import month_of, week_of
-from truemark.checks.translation import CHRF
 from truemark.errors import InputError, Problem, did_you_mean
 from truemark.inputs.files import name_of
 from truemark.records import ErrorKind, column_key
@@ -38,6 +37,7 @@ from truemark.store.boards import ImportedRun
 from truemark.suite import load_suite
 from truemark.tables import MAX_PROBLEMS, Row, day_first, read_rows, to_bool, to_datetime, to_number
 from truemark.templates import as_text
+from truemark.translation.check import CHRF
 
 UNNAMED_TARGET = "default"
 

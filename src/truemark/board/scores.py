@@ -12,10 +12,10 @@ from typing import Literal, NamedTuple
 from pydantic import TypeAdapter
 
 from truemark.board.weeks import week_of
-from truemark.checks.translation import CHRF
 from truemark.stats import clustered_mean
-from truemark.suite.conditions import plain
+from truemark.suite.cases import plain
 from truemark.text.language import language_tag
+from truemark.translation.check import CHRF
 
 LANGUAGE_COLUMNS = ("source_language", "target_language")
 MODES = ("chat", "voice")

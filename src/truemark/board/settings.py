@@ -13,8 +13,8 @@ from truemark.board.scores import LANGUAGE_COLUMNS, MODES
 from truemark.errors import InputError, did_you_mean
 from truemark.inputs import documents
 from truemark.records import column_key
-from truemark.suite.conditions import plain
-from truemark.suite.settings import as_list
+from truemark.suite.cases import plain
+from truemark.suite.source import as_list
 from truemark.tables import to_datetime
 
 MAX_BY_COLUMNS = 4

@@ -20,11 +20,10 @@ from truemark.board.scores import (
 )
 from truemark.errors import InputError, did_you_mean
 from truemark.records import Case, Failure, Trial
-from truemark.runs.summarizing import summarize
-from truemark.runs.translation import faults_on_our_side
+from truemark.runs.summary import faults_on_our_side, summarize
 from truemark.store import PlannedTarget, Run, Store
 from truemark.suite import fingerprint
-from truemark.suite.conditions import column_names
+from truemark.suite.cases import column_names
 from truemark.templates import as_text
 
 
@@ -98,7 +97,7 @@ class RunReader:
     def _samples(self, run: Run) -> tuple[str | None, list[Sample]]:
         """The version of the grading, and the samples."""
         places = self._places_in(run)
-        translation = next((check.name for check in run.plan.checks if check.kind == "translation"), "")
+        translation = run.plan.check_of_kind("translation") or ""
         targets = {target.name: public_name(target.name) for target in run.plan.targets}
         judges = {judge.name: _judge_name(judge) for judge in run.plan.judges}
         scores = defaultdict(list)

@@ -1,15 +1,18 @@
-"""What a check is. Built-in and outside checks subclass `Check` and register under `truemark.checks`."""
+"""What a check is, and finding one by name. Ours and other packages' register under `truemark.checks`."""
 
 from collections.abc import Awaitable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo
 
-from truemark.records import Case, Grade
+from truemark.records import Case, Grade, Reply, Request
 
 if TYPE_CHECKING:
-    from truemark.judge import Panel
+    from truemark.providers.judges import Panel
 
 
 class Check(BaseModel):
@@ -29,7 +32,7 @@ class Check(BaseModel):
 
     value: Any = None
 
-    def grade(self, case: Case, reply: str, means: "Means") -> Grade | Awaitable[Grade]:
+    def grade(self, case: Case, reply: str, context: "CheckContext") -> Grade | Awaitable[Grade]:
         """Grade a reply. Anything slower than a few milliseconds belongs in an `async def`."""
         raise NotImplementedError
 
@@ -54,16 +57,38 @@ class Check(BaseModel):
         return 0 if self.needs_judges() is False else 1
 
 
-class Means(Protocol):
-    """What a run lends to its checks."""
+@dataclass(frozen=True, slots=True)
+class CheckContext:
+    """What a check may use besides the reply's text. `timeout` is the suite's, in seconds."""
 
-    @property
-    def judges(self) -> "Panel | None": ...
-
-    @property
-    def timeout(self) -> float: ...
+    case: Case
+    request: Request
+    reply: Reply
+    judges: "Panel | None"
+    timeout: float
 
 
 def suite_folder(info: ValidationInfo) -> Path:
     """In a validator: the folder that the suite's relative paths start from."""
     return Path((info.context or {}).get("folder", "."))
+
+
+@cache
+def _registered() -> EntryPoints:
+    return entry_points(group="truemark.checks")
+
+
+def check_kinds() -> list[str]:
+    return sorted(_registered().names)
+
+
+def load_check(kind: str) -> type[Check]:
+    """Raises ValueError when the package that registered it is at fault."""
+    entry = _registered()[kind]
+    try:
+        check = entry.load()
+    except Exception as error:
+        raise ValueError(f"The check '{kind}' ({entry.value}) cannot be loaded: {error!r}") from error
+    if not (isinstance(check, type) and issubclass(check, Check)):
+        raise ValueError(f"The check '{kind}' ({entry.value}) must be a subclass of truemark.Check.")
+    return check

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from truemark.checks.base import Check, Means, suite_folder
+from truemark.checks.base import Check, CheckContext, suite_folder
 from truemark.errors import InputError
 from truemark.gate import Analysis, Gate, GateSettings, Hearing, LlmJudge, Policy
 from truemark.gate.nli import DEFAULT_NLI_MODEL
@@ -78,14 +78,14 @@ class Grounded(Check):
     def fingerprint(self) -> str:
         return f"{_model_digest()} {PROMPT_VERSION if self.judge else ''} {self._gate.policy.to_yaml()}"
 
-    async def grade(self, case: Case, reply: str, means: Means) -> Grade:
-        context = case.columns.get("context") if self.value is None else self._context
+    async def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
+        source = case.columns.get("context") if self.value is None else self._context
         gate = self._gate
-        if self.judge and means.judges:
-            judge = LlmJudge(panel=means.judges, timeout=means.timeout)
+        if self.judge and context.judges:
+            judge = LlmJudge(panel=context.judges, timeout=context.timeout)
             gate = Gate(gate.policy, second_opinions=[*gate.second_opinions, judge])
         try:
-            analysis = Analysis(as_text(case.columns.get("input")), context, reply)
+            analysis = Analysis(as_text(case.columns.get("input")), source, reply)
         except InputError as error:
             return Grade(None, str(error))
         [hearing] = await gate.reconsider_async([gate.hear(analysis)])

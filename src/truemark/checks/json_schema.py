@@ -12,7 +12,7 @@ from jsonschema.validators import validator_for
 from pydantic import field_validator
 from referencing import Registry
 
-from truemark.checks.base import Check, Means
+from truemark.checks.base import Check, CheckContext
 from truemark.errors import clip
 from truemark.inputs.documents import typed
 from truemark.records import Case, Grade
@@ -41,7 +41,7 @@ class JsonSchema(Check):
             raise ValueError(f"This is not a JSON Schema: at {error.json_path}, {error.message}.") from None
         return schema
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         fenced = _CODE_FENCE.fullmatch(reply.strip())
         if fenced and not self.allow_fence:
             return Grade(False, "The reply is a Markdown code block, not JSON; `allow_fence` accepts that.")

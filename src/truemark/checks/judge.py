@@ -5,13 +5,21 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
-from truemark.checks.base import Check, Means
-from truemark.judge import ANSWER_PASS, ANSWER_SCORE, NoRuling, Question, Ruling, read_pass, read_score
+from truemark.checks.base import Check, CheckContext
+from truemark.providers.judges import (
+    ANSWER_PASS,
+    ANSWER_SCORE,
+    NoRuling,
+    Question,
+    Ruling,
+    read_pass,
+    read_score,
+)
 from truemark.records import Case, Grade
 from truemark.templates import as_text
 
 PROMPT_VERSION = "criterion-1"
-MOST_VOTES = 25
+MAX_VOTES = 25
 
 _TASK = """You are grading an assistant's reply against one criterion.
 
@@ -32,7 +40,7 @@ class Judge(Check):
     value: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     reference: Annotated[str, BeforeValidator(as_text)] = ""
     min_score: float | None = Field(None, ge=0, le=100)
-    votes: int = Field(1, ge=1, le=MOST_VOTES)
+    votes: int = Field(1, ge=1, le=MAX_VOTES)
 
     @field_validator("min_score")
     @classmethod
@@ -50,10 +58,10 @@ class Judge(Check):
     def fingerprint(self) -> str:
         return PROMPT_VERSION
 
-    async def grade(self, case: Case, reply: str, means: Means) -> Grade:
-        if means.judges is None:
+    async def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
+        if context.judges is None:
             return Grade(None, "The suite names no `judges`.")
-        ruling = await means.judges.ask(self._question(case, reply), case, self.votes)
+        ruling = await context.judges.ask(self._question(case, reply), case, self.votes)
         if isinstance(ruling, NoRuling):
             detail = {"prompt_version": PROMPT_VERSION, "outage": ruling.outage}
             return Grade(None, ruling.reason, usage=ruling.usage, detail=detail)
@@ -74,13 +82,13 @@ class Judge(Check):
 
 
 def _by_majority(ruling: Ruling[bool]) -> Grade:
-    ayes, count = sum(vote.value for vote in ruling.votes), len(ruling.votes)
-    spread = min(ayes, count - ayes) / count
-    if 2 * ayes == count:
-        return _grade(ruling, None, f"The judge's votes are tied, {ayes} to {ayes}.", None, spread)
-    passed = 2 * ayes > count
+    passes, count = sum(vote.value for vote in ruling.votes), len(ruling.votes)
+    spread = min(passes, count - passes) / count
+    if 2 * passes == count:
+        return _grade(ruling, None, f"The judge's votes are tied, {passes} to {passes}.", None, spread)
+    passed = 2 * passes > count
     words = next(vote.reason for vote in ruling.votes if vote.value == passed) or "The judge gave no reason."
-    tally = f" ({ayes} of {count} votes pass)" if count > 1 else ""
+    tally = f" ({passes} of {count} votes pass)" if count > 1 else ""
     return _grade(ruling, passed, words + tally, None, spread)
 
 

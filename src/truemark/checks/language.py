@@ -4,7 +4,7 @@ from textwrap import shorten
 
 from pydantic import field_validator
 
-from truemark.checks.base import Check, Means
+from truemark.checks.base import Check, CheckContext
 from truemark.records import Case, Grade
 from truemark.text.language import code_problem, judge_language
 
@@ -22,7 +22,7 @@ class Language(Check):
             raise ValueError(problem)
         return code
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         verdict = judge_language(reply, self.value)
         words = shorten(verdict.words, 60, placeholder=" ...")
         if verdict.found is None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, field_validator
 
-from truemark.checks.base import Check, Means
+from truemark.checks.base import Check, CheckContext
 from truemark.errors import quote
 from truemark.inputs import usercode
 from truemark.records import Case, Grade
@@ -37,7 +37,7 @@ class _TextCheck(Check):
 class Contains(_TextCheck):
     """The reply holds this text, or all of these texts."""
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         reply = self.plain(reply)
         missing = [text for text in self.value if self.plain(text) not in reply]
         verb = "does not contain" if missing else "contains"
@@ -47,7 +47,7 @@ class Contains(_TextCheck):
 class NotContains(_TextCheck):
     """The reply does not hold this text, or any of these texts."""
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         reply = self.plain(reply)
         found = [text for text in self.value if self.plain(text) in reply]
         verb = "contains" if found else "does not contain"
@@ -57,7 +57,7 @@ class NotContains(_TextCheck):
 class Equals(_TextCheck):
     """The reply is this text, or one of these texts."""
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         if self.plain(reply) in map(self.plain, self.value):
             return Grade(True, f"The reply is {quote(reply.strip())}.")
         return Grade(
@@ -79,7 +79,7 @@ class Regex(Check):
         _compiled(pattern)
         return pattern
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade | Awaitable[Grade]:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade | Awaitable[Grade]:
         reply = composed(reply)
         try:
             return self._grade(reply, QUICK_SECONDS)

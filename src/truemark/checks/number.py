@@ -4,7 +4,7 @@ import re
 
 from pydantic import ConfigDict, field_validator
 
-from truemark.checks.base import Check, Means
+from truemark.checks.base import Check, CheckContext
 from truemark.records import Case, Grade
 from truemark.text.numbers import find_amounts, find_numbers, plain, same
 
@@ -26,7 +26,7 @@ class Number(Check):
         _wanted(value)
         return value
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         wanted = _wanted(self.value)
         # Maths sets mark the answer as "#### 72", which would read as a label.
         numbers = find_numbers(_LATEX_COMMA.sub(",", reply).replace("####", "="))

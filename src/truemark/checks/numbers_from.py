@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 from pydantic import PrivateAttr, model_validator
 
-from truemark.checks.base import Check, Means
+from truemark.checks.base import Check, CheckContext
 from truemark.inputs.files import read_text
 from truemark.records import Case, Grade, column_key
 from truemark.tables import is_table, read_rows
@@ -35,7 +35,7 @@ class NumbersFrom(Check):
         self._source = _source_of(self.value)
         return self
 
-    def grade(self, case: Case, reply: str, means: Means) -> Grade:
+    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         question = "\n".join(
             [*(message.content for message in case.messages), as_text(case.columns.get("input"))]
         )

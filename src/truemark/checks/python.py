@@ -1,7 +1,8 @@
-"""The `python` check: the user's own `function(case, reply)` grades the reply."""
+"""The `python` check: the user's own `function(case, reply)` or `function(case, reply, context)`."""
 
 import json
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
-from truemark.checks.base import Check, Means, suite_folder
+from truemark.checks.base import Check, CheckContext, suite_folder
 from truemark.inputs import usercode
 from truemark.providers import Redactor
 from truemark.records import Case, Failure, Grade, column_key
@@ -23,11 +24,14 @@ class Python(Check):
     min_score: float = Field(0.5, ge=0, le=1)
     _folder: Path = PrivateAttr()
     _function: usercode.Function = PrivateAttr()
+    _takes_context: bool = PrivateAttr()
 
     @model_validator(mode="after")
     def _load(self, info: ValidationInfo) -> Self:
         self._folder = suite_folder(info)
-        self._function = usercode.load(self.value, self._folder, "case", "reply")
+        self._function = usercode.load(self.value, self._folder, "case", "reply", optional="context")
+        # A third parameter with a default is the function's own setting, and keeps its default.
+        self._takes_context = not usercode.accepts(self._function, "case", "reply")
         return self
 
     def fingerprint(self) -> str:
@@ -38,8 +42,12 @@ class Python(Check):
         strings = usercode.code_of(self.value, self._folder).strings
         return {column_key(string) for string in strings}
 
-    async def grade(self, case: Case, reply: str, means: Means) -> Grade:
-        result = await usercode.call(self._function, usercode.columns_of(case), reply, timeout=means.timeout)
+    async def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
+        arguments: list[Any] = [usercode.columns_of(case), reply]
+        if self._takes_context:
+            # The judges' connections belong to this event loop, and the function runs off it.
+            arguments.append(deepcopy(replace(context, judges=None)))
+        result = await usercode.call(self._function, *arguments, timeout=context.timeout)
         if isinstance(result, Failure):
             return Grade(None, Redactor().message(f"{self.value} gave no grade. {result.message}"))
         if isinstance(result, Grade):

@@ -33,8 +33,7 @@ from truemark.runs.compare import (
     snapshot_of,
 )
 from truemark.runs.running import Watcher, run_suite
-from truemark.runs.summarizing import summarize
-from truemark.runs.summary import Summary
+from truemark.runs.summary import Summary, summarize
 from truemark.store import Run, Store
 from truemark.suite import Suite
 

@@ -12,8 +12,8 @@ from truemark.errors import InputError
 from truemark.gate.second_opinion import Hearing, Revision
 
 if TYPE_CHECKING:
-    from truemark.judge import Panel
-    from truemark.providers import TargetSpec
+    from truemark.providers import ModelSpec
+    from truemark.providers.judges import Panel
 
 JUDGE_TIMEOUT = 30.0
 JUDGE_MAX_TOKENS = 4000
@@ -56,24 +56,24 @@ class LlmJudge:
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator["Panel"]:
         """Connections belong to one event loop, and a gate may be used from many."""
-        from truemark.judge import Panel
-        from truemark.providers import Limits, Switchboard
+        from truemark.providers import Limits, ProviderPool
+        from truemark.providers.judges import Panel
 
         if self._panel:
             yield self._panel
             return
         each = CALLS_SHARE_OF_DEADLINE * self._timeout / len(self._specs)
-        async with Switchboard(Path(), Limits(each, JUDGE_MAX_TOKENS, JUDGE_CONCURRENCY)) as switchboard:
-            yield Panel([switchboard.connect(spec) for spec in self._specs])
+        async with ProviderPool(Path(), Limits(each, JUDGE_MAX_TOKENS, JUDGE_CONCURRENCY)) as pool:
+            yield Panel([pool.connect(spec) for spec in self._specs])
 
 
-def _callable_spec(judge: str | Mapping[str, Any]) -> "TargetSpec":
+def _callable_spec(judge: str | Mapping[str, Any]) -> "ModelSpec":
     from pydantic import ValidationError
 
-    from truemark.providers import TargetSpec
+    from truemark.providers import ModelSpec
 
     try:
-        spec = TargetSpec.model_validate(judge)
+        spec = ModelSpec.model_validate(judge)
     except ValidationError as error:
         faults = (" ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
         raise InputError(*(f"The judge: {fault.replace('Value error, ', '')}" for fault in faults)) from None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from truemark.gate.reasons import quote
 from truemark.gate.second_opinion import Hearing, Revision, with_claims
 from truemark.gate.verdict import Claim, Measurements
-from truemark.judge import NoRuling, Opinion, Panel, Question, Unreadable, read_field
+from truemark.providers.judges import NoRuling, Panel, Question, Unreadable, Vote, read_field
 
 PROMPT_VERSION = "claims-1"
 MOST_JUDGED_CHARACTERS = 400_000
@@ -29,7 +29,7 @@ _FORM = """Rule on every claim, from 1 to {count}. Answer with one JSON object a
 class Findings(NamedTuple):
     """The judge's word on each claim, in order. `on_topic` is None if it did not say."""
 
-    claims: list[Opinion[bool]]
+    claims: list[Vote[bool]]
     on_topic: bool | None
 
 
@@ -64,7 +64,7 @@ async def _rule_on(panel: Panel, hearing: Hearing) -> Revision:
     return Revision(_measurements(measured, ruling.votes[0].value), ruling.usage)
 
 
-def _read(count: int, answer: str, shown: str) -> Opinion[Findings]:
+def _read(count: int, answer: str, shown: str) -> Vote[Findings]:
     entries, reason = read_field(answer, shown, "claims")
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise Unreadable('gives "claims" as something other than a list of objects')
@@ -74,13 +74,13 @@ def _read(count: int, answer: str, shown: str) -> Opinion[Findings]:
         entry = by_number.get(str(number), {})
         if not isinstance(entry.get("supported"), bool):
             raise Unreadable(f"skips claim {number}")
-        claims.append(Opinion(entry["supported"], str(entry.get("reason") or "")))
+        claims.append(Vote(entry["supported"], str(entry.get("reason") or "")))
     if len(entries) > count:
         raise Unreadable("rules on a claim twice, or on one that was not asked")
     on_topic = None
     with suppress(Unreadable):
         on_topic, _ = read_field(answer, shown, "on_topic")
-    return Opinion(Findings(claims, on_topic if isinstance(on_topic, bool) else None), reason)
+    return Vote(Findings(claims, on_topic if isinstance(on_topic, bool) else None), reason)
 
 
 def _measurements(fast: Measurements, findings: Findings) -> Measurements:
@@ -96,7 +96,7 @@ def _measurements(fast: Measurements, findings: Findings) -> Measurements:
     return with_claims(replace(fast, scores=scores, flags=flags), claims)
 
 
-def _judged(claim: Claim, opinion: Opinion[bool]) -> Claim:
+def _judged(claim: Claim, opinion: Vote[bool]) -> Claim:
     if opinion.value:
         return replace(claim, support=1.0, unsupported=(), conflict=None)
     reason = opinion.reason.encode(errors="replace").decode()

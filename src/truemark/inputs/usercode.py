@@ -20,6 +20,7 @@ from typing import Any, TypeVar
 
 from truemark.errors import did_you_mean
 from truemark.records import Case, Columns, Failure
+from truemark.waiting import BackgroundLoop
 
 Function = Callable[..., Any]
 
@@ -28,19 +29,26 @@ _folders: set[Path] = set()
 _neighbour_sources: dict[Path, bytes] = {}
 
 
-def load(reference: str, folder: Path, *parameters: str) -> Function:
-    """The function, which must accept these parameters by position. Raises `ValueError` with the cause."""
+def load(reference: str, folder: Path, *parameters: str, optional: str | None = None) -> Function:
+    """The function, which must take these parameters, and may take `optional` too. Raises `ValueError`."""
     path, name = locate(reference, folder)
     module = _module(path)
     function: Function | None = getattr(module, name, None)
     if not callable(function):
         known = [key for key, value in vars(module).items() if callable(value)]
         raise ValueError(f"{path.name} has no function '{name}'.{did_you_mean(name, known)}")
+    if not accepts(function, *parameters) and not (optional and accepts(function, *parameters, optional)):
+        raise ValueError(f"{reference} must be callable as {name}({', '.join(parameters)}).")
+    return function
+
+
+def accepts(function: Function, *parameters: str) -> bool:
+    """Whether it can be called with just these, by position."""
     try:
         inspect.signature(function).bind(*parameters)
     except TypeError:
-        raise ValueError(f"{reference} must be callable as {name}({', '.join(parameters)}).") from None
-    return function
+        return False
+    return True
 
 
 def _module(path: Path) -> ModuleType:
@@ -116,7 +124,7 @@ def columns_of(case: Case) -> Columns:
     """A copy of the case's columns that the user's function is free to change."""
     columns = Columns({key: deepcopy(value) for key, value in case.columns.items()})
     if case.messages:
-        columns["messages"] = [{"role": turn.role, "content": turn.content} for turn in case.messages]
+        columns["messages"] = [turn.to_json() for turn in case.messages]
     if case.audio:
         columns["audio"] = str(case.audio)
     return columns
@@ -162,9 +170,8 @@ class _UserLoop:
     _current: "_UserLoop | None" = None
 
     def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
+        self._loop = BackgroundLoop().loop
         self._loop.set_default_executor(_threads)  # A stuck `to_thread` must not keep the process alive.
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     @classmethod
     def current(cls) -> "_UserLoop":

@@ -1,19 +1,9 @@
-"""Calling targets and judges: one attempt per kind of target, and deadlines and flow control for all."""
+"""Calling targets and judges: one attempt in each wire format, and deadlines and flow control for all."""
 
-from truemark.providers.caller import Caller, Limits, Streak
+from truemark.providers.caller import Caller, Deadline
+from truemark.providers.pool import Limits, ProviderPool
 from truemark.providers.prices import price
 from truemark.providers.secrets import Redactor
-from truemark.providers.spec import TargetSpec
-from truemark.providers.speech import TRANSCRIPT
-from truemark.providers.switchboard import Switchboard
+from truemark.providers.spec import ModelSpec
 
-__all__ = [
-    "TRANSCRIPT",
-    "Caller",
-    "Limits",
-    "Redactor",
-    "Streak",
-    "Switchboard",
-    "TargetSpec",
-    "price",
-]
+__all__ = ["Caller", "Deadline", "Limits", "ModelSpec", "ProviderPool", "Redactor", "price"]

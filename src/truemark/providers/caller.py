@@ -1,19 +1,20 @@
-"""The deadline, the retries and the decision to stop calling, for every kind of target and judge."""
+"""The deadline, retries and flow control that every call to a target or judge goes through."""
 
 import asyncio
 import random
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Protocol
 
-from truemark.providers.limiter import Limiter
-from truemark.providers.refusals import Remedy, Setback
+from truemark.providers.responses import Remedy, RetryableFailure
 from truemark.providers.secrets import Redactor
 from truemark.records import ANSWERED_BADLY, Attempt, Failure, Reply, Request
 
-MOST_ATTEMPTS = 20
+MAX_ANSWERS_PER_CLIMB = 64
+
+MAX_ATTEMPTS = 20
 FAULT_WAITS = (0.15, 0.3, 0.6)
 RATE_WAITS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # Together they outlast a per-minute limit.
 SETTLING_WAITS = (0.1, 0.4)
@@ -22,32 +23,84 @@ CASES_BEFORE_STOPPING = 5
 CALLS_BEFORE_STOPPING = 20  # For a few cases with many repeats.
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
-    timeout: float
-    max_tokens: int
-    concurrency: int
+class Limiter:
+    """A first-come, first-served limit that falls to what the server has room for, and climbs back.
 
+    It climbs by one after a number of answers. That number doubles each time a climb is refused, and halves
+    each time one is not, so a fixed limit is seldom probed and a passing squeeze is soon forgotten.
+    """
 
-class Caller(Protocol):
-    """A target or judge that is ready to be asked."""
+    def __init__(self, ceiling: int) -> None:
+        self._ceiling = ceiling
+        self._in_flight = 0
+        self._entered = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self.restore()
+
+    def restore(self) -> None:
+        """Go back to the full limit, when the refusals that lowered it were not caused by load."""
+        self.limit = self._ceiling
+        self._answers = 0
+        self._answers_per_climb = 2
+        self._has_climbed = True
 
     @property
-    def name(self) -> str: ...
+    def is_lowered(self) -> bool:
+        return self.limit < self._ceiling
 
-    @property
-    def stopped(self) -> Failure | None:
-        """Why it is no longer called, if so."""
+    async def enter(self, *, again: bool = False) -> int | None:
+        """Wait for a slot, first in line if the call has had one before. Returns a mark for `was_alone`."""
+        if self._in_flight < self.limit and not self._waiting:
+            self._in_flight += 1
+        else:
+            await self._queue(again)
+        self._entered += 1
+        return self._entered if self._in_flight == 1 else None
 
-    async def ask(self, request: Request) -> Reply | Failure: ...
+    async def _queue(self, again: bool) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        (self._waiting.appendleft if again else self._waiting.append)(turn)
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
+
+    def leave(self) -> None:
+        self._in_flight -= 1
+        while self._waiting and self._in_flight < self.limit:
+            turn = self._waiting.popleft()
+            if not turn.done():
+                self._in_flight += 1
+                turn.set_result(None)
+
+    def was_alone(self, mark: int | None) -> bool:
+        """Whether no other call has been in flight since this one entered."""
+        return mark == self._entered
+
+    def refused(self) -> None:
+        """Lower the limit to below the number of calls in flight, since the server refused one of them."""
+        self.limit = max(1, min(self.limit, self._in_flight - 1))
+        if self._has_climbed:
+            self._answers_per_climb = min(2 * self._answers_per_climb, MAX_ANSWERS_PER_CLIMB)
+        self._answers, self._has_climbed = 0, False
+
+    def answered(self) -> None:
+        self._answers += 1
+        if self.is_lowered and self._answers >= self._answers_per_climb:
+            if self._has_climbed:
+                self._answers_per_climb = max(1, self._answers_per_climb // 2)
+            self.limit += 1
+            self._answers, self._has_climbed = 0, True
 
 
-class Target(Protocol):
-    async def attempt(self, request: Request) -> Reply | Failure | Setback:
-        """Try once. A `Failure` is final, while a `Setback` says what might help."""
+class Provider(Protocol):
+    async def attempt(self, request: Request) -> Reply | Failure | RetryableFailure:
+        """Try once. A `Failure` is final, while a `RetryableFailure` says what might help."""
 
 
-class Streak:
+class FailureStreak:
     """The different cases that have failed with no answer to any call since they began.
 
     A few cases that are always refused do not add up to a streak while the others are being answered.
@@ -74,25 +127,32 @@ class Streak:
 
 
 @dataclass(slots=True)
-class _Call:
-    """`spent` is the time in attempts and in waits between them, and not in the queue for a slot."""
+class Deadline:
+    """The time that all calls for one reply share: attempts and waits count, but not queueing for a slot."""
 
-    request: Request
-    timeout: float
+    seconds: float
     spent: float = 0.0
+
+
+@dataclass(slots=True)
+class _Call:
+    request: Request
+    deadline: Deadline
     faults: int = 0
     answers_at_start: int = 0
     attempts: list[Attempt] = field(default_factory=list)
 
     def can_wait(self, seconds: float) -> bool:
-        return self.spent + seconds < self.timeout and len(self.attempts) < MOST_ATTEMPTS
+        return self.deadline.spent + seconds < self.deadline.seconds and len(self.attempts) < MAX_ATTEMPTS
 
 
-class RetryingCaller:
+class Caller:
+    """A connected model. `stopped` is the failure after which it is no longer called."""
+
     def __init__(
         self,
         name: str,
-        target: Target,
+        provider: Provider,
         limiter: Limiter,
         redactor: Redactor,
         timeout: float,
@@ -102,79 +162,80 @@ class RetryingCaller:
         self.name = name
         self.stopped: Failure | None = None
         self.timeout = timeout
-        self._target = target
+        self._provider = provider
         self._limiter = limiter
         self._redactor = redactor
         self._is_local = is_local
-        self._streak = Streak()
+        self._streak = FailureStreak()
         self._lone_refusals = 0
-        self._quiet_until = 0.0
+        self._paused_until = 0.0
         self._stopping = asyncio.Event()
 
-    async def ask(self, request: Request, spent: float = 0.0) -> Reply | Failure:
-        """`spent` is how much of the deadline an earlier step has used."""
-        call = _Call(request, self.timeout, spent)
+    async def ask(self, request: Request, deadline: Deadline | None = None) -> Reply | Failure:
+        """Without a `deadline` to share, the call has the whole `timeout` to itself."""
+        call = _Call(request, deadline or Deadline(self.timeout))
         while True:
-            mark = await self._turn(again=bool(call.attempts))
+            mark = await self._take_slot(again=bool(call.attempts))
             try:
                 if self.stopped:
-                    return replace(self.stopped, attempts=tuple(call.attempts), seconds=call.spent)
+                    return replace(self.stopped, attempts=tuple(call.attempts), seconds=call.deadline.spent)
                 result = await self._settled_attempt(call, mark)
-                if not isinstance(result, Setback):
+                if not isinstance(result, RetryableFailure):
                     return self._finish(call, result)
                 alone = self._limiter.was_alone(mark)
-                if (wait := self._plan(call, result, alone=alone)) is None:
+                if (wait := self._wait_before_retry(call, result, alone=alone)) is None:
                     return self._give_up(call, result, alone=alone)
             finally:
                 self._limiter.leave()
-            call.spent += wait
+            call.deadline.spent += wait
             await self._sleep(wait)
 
-    async def _turn(self, *, again: bool) -> int | None:
-        """Take a slot, at a moment when the server has not asked for quiet."""
+    async def _take_slot(self, *, again: bool) -> int | None:
+        """Take a slot, once any wait that the server asked for is over."""
         while True:
             mark = await self._limiter.enter(again=again)
-            quiet = self._quiet_until - monotonic()
-            if quiet <= 0 or self.stopped:
+            pause = self._paused_until - monotonic()
+            if pause <= 0 or self.stopped:
                 return mark
             self._limiter.leave()
-            await self._sleep(quiet)
+            await self._sleep(pause)
 
     async def _sleep(self, seconds: float) -> None:
-        """Sleepers wake in random order, so that the same call is not always first to be refused."""
+        """With jitter, so that the same call is not always the first to be refused."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds + random.uniform(0, CROWDED_WAIT))
 
-    async def _settled_attempt(self, call: _Call, mark: int | None) -> Reply | Failure | Setback:
-        """Quota that an ended call reserved can be slow to come back, so a lone refusal is confirmed."""
+    async def _settled_attempt(self, call: _Call, mark: int | None) -> Reply | Failure | RetryableFailure:
+        """Retries a quota refusal briefly, since finished calls can be slow to release their quota."""
         result = await self._attempt(call)
         for wait in SETTLING_WAITS:
-            if not isinstance(result, Setback) or result.remedy is not Remedy.FEWER_CALLS:
+            if not isinstance(result, RetryableFailure) or result.remedy is not Remedy.FEWER_CALLS:
                 break
             in_doubt = self._limiter.is_lowered and self._limiter.was_alone(mark) and not self._lone_refusals
             if not in_doubt or not call.can_wait(wait := max(wait, result.wait or 0)):
                 break
-            call.spent += wait
+            call.deadline.spent += wait
             await self._sleep(wait)
             result = await self._attempt(call)
         return result
 
-    async def _attempt(self, call: _Call) -> Reply | Failure | Setback:
+    async def _attempt(self, call: _Call) -> Reply | Failure | RetryableFailure:
         if not call.attempts:
             call.answers_at_start = self._streak.answers
         began = monotonic()
-        result: Reply | Failure | Setback
+        result: Reply | Failure | RetryableFailure
         try:
-            # A Python function keeps its own deadline, so as not to pay for another that blocks.
-            async with asyncio.timeout(None if self._is_local else call.timeout - call.spent):
-                result = await self._target.attempt(call.request)
+            # A Python function is timed by `usercode.call`, which can say why it was late.
+            left = None if self._is_local else call.deadline.seconds - call.deadline.spent
+            async with asyncio.timeout(left):
+                result = await self._provider.attempt(call.request)
         except TimeoutError:
-            result = Failure("timeout", f"No whole reply within {call.timeout:g} s.")
+            result = Failure("timeout", f"No whole reply within {call.deadline.seconds:g} s.")
         except Exception as error:
             result = Failure("request", f"The call could not be made: {error}")
         seconds = monotonic() - began
-        call.spent += seconds
-        outcome = result.failure if isinstance(result, Setback) else result
+        call.deadline.spent += seconds
+        outcome = result.failure if isinstance(result, RetryableFailure) else result
         if isinstance(outcome, Failure):
             call.attempts.append(Attempt(seconds, outcome.kind, self._redactor.message(outcome.message)))
         else:
@@ -185,51 +246,56 @@ class RetryingCaller:
             self._lone_refusals = 0
         return result
 
-    def _plan(self, call: _Call, setback: Setback, *, alone: bool) -> float | None:
+    def _wait_before_retry(self, call: _Call, failed: RetryableFailure, *, alone: bool) -> float | None:
         """How long to wait before trying again, or None to give up."""
         if self.stopped:
             return None
         wait = None
-        if setback.remedy in (Remedy.SLOW_DOWN, Remedy.FEWER_CALLS):
-            wait = self._make_room(setback, alone=alone)
-        elif setback.remedy in (Remedy.RETRY, Remedy.RECONNECT) and call.faults < len(FAULT_WAITS):
-            wait = max(FAULT_WAITS[call.faults], setback.wait or 0)
+        if failed.remedy in (Remedy.SLOW_DOWN, Remedy.FEWER_CALLS):
+            wait = self._slow_down(failed, alone=alone)
+        elif failed.remedy in (Remedy.RETRY, Remedy.RECONNECT) and call.faults < len(FAULT_WAITS):
+            wait = max(FAULT_WAITS[call.faults], failed.wait or 0)
             call.faults += 1
         return wait if wait is not None and call.can_wait(wait) else None
 
-    def _make_room(self, setback: Setback, *, alone: bool) -> float | None:
-        wait = self._wait_when_alone(setback) if alone else max(CROWDED_WAIT, setback.wait or 0)
+    def _slow_down(self, failed: RetryableFailure, *, alone: bool) -> float | None:
+        wait = self._wait_when_alone(failed) if alone else max(CROWDED_WAIT, failed.wait or 0)
         self._limiter.refused()
-        if wait is not None and (alone or setback.wait) and wait < self.timeout:
-            self._quiet_until = max(self._quiet_until, monotonic() + wait)
+        if wait is not None and (alone or failed.wait) and wait < self.timeout:
+            self._paused_until = max(self._paused_until, monotonic() + wait)
         return wait
 
-    def _wait_when_alone(self, setback: Setback) -> float | None:
+    def _wait_when_alone(self, failed: RetryableFailure) -> float | None:
         before, self._lone_refusals = self._lone_refusals, self._lone_refusals + 1
-        if setback.remedy is Remedy.FEWER_CALLS or before >= len(RATE_WAITS):
+        if failed.remedy is Remedy.FEWER_CALLS or before >= len(RATE_WAITS):
             return None
         # The server's own figure is trusted, unless it keeps proving too short.
-        return RATE_WAITS[before] if setback.wait is None else max(setback.wait, RATE_WAITS[before] / 8)
+        return RATE_WAITS[before] if failed.wait is None else max(failed.wait, RATE_WAITS[before] / 8)
 
-    def _give_up(self, call: _Call, setback: Setback, *, alone: bool) -> Reply | Failure:
-        is_hopeless = setback.remedy in (Remedy.STOP, Remedy.RECONNECT)
-        if is_hopeless or (alone and setback.remedy in (Remedy.SLOW_DOWN, Remedy.FEWER_CALLS)):
+    def _give_up(self, call: _Call, failed: RetryableFailure, *, alone: bool) -> Reply | Failure:
+        is_hopeless = failed.remedy in (Remedy.STOP, Remedy.RECONNECT)
+        if is_hopeless or (alone and failed.remedy in (Remedy.SLOW_DOWN, Remedy.FEWER_CALLS)):
             self._streak.failed(call.request.case.id, call.answers_at_start)
         is_long = len(self._streak) >= CASES_BEFORE_STOPPING or self._streak.calls >= CALLS_BEFORE_STOPPING
         if is_long and not self.stopped:
-            self.stopped = Failure(setback.failure.kind, call.attempts[-1].message)
+            self.stopped = Failure(failed.failure.kind, call.attempts[-1].message)
             self._stopping.set()
             self._limiter.restore()
-        return self._finish(call, setback.failure)
+        return self._finish(call, failed.failure)
 
     def _finish(self, call: _Call, outcome: Reply | Failure) -> Reply | Failure:
-        clean, attempts = self._redactor.text, tuple(call.attempts)
+        """The outcome without secrets, and with its attempts and time."""
+        clean, attempts, seconds = self._redactor.text, tuple(call.attempts), call.deadline.spent
         text, model = clean(outcome.text), outcome.model and clean(outcome.model)
         transcript = outcome.transcript and clean(outcome.transcript)
         if isinstance(outcome, Failure):
             message = attempts[-1].message
-            return Failure(
-                outcome.kind, message, text, model, outcome.usage, attempts, call.spent, transcript
-            )
+            return Failure(outcome.kind, message, text, model, outcome.usage, attempts, seconds, transcript)
         raw = outcome.raw and clean(outcome.raw)
-        return Reply(text, model, outcome.usage, attempts, call.spent, outcome.stop, raw, transcript)
+        reply = Reply(text, model, outcome.usage, attempts, seconds, outcome.stop, raw, transcript)
+        if outcome.is_structured:
+            for name in ("data", "passages", "tool_calls", "turns"):
+                # What is too deep to store is left out; the text is still graded.
+                with suppress(ValueError):
+                    reply = replace(reply, **{name: self._redactor.data(getattr(outcome, name))})
+        return reply

@@ -11,11 +11,10 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from truemark.providers.refusals import Remedy, Setback
-from truemark.providers.wire import Response
+from truemark.providers.responses import Remedy, Response, RetryableFailure
 from truemark.records import Failure
 
-LARGEST_BODY = 32 * 2**20
+MAX_RESPONSE_BYTES = 32 * 2**20
 CONNECT_SECONDS = 5
 KEEPALIVE_SECONDS = 60
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -60,18 +59,18 @@ class Address:
         self._json_headers = {"content-type": "application/json", **headers}
         self.origin = str(self._url.origin())
 
-    async def post_json(self, body: Any) -> Response | Setback:
+    async def post_json(self, body: Any) -> Response | RetryableFailure:
         return await self._post(orjson.dumps(body), self._json_headers)
 
     async def post_form(
         self, fields: list[tuple[str, str]], file_field: str, file: tuple[str, str, bytes]
-    ) -> Response | Setback:
+    ) -> Response | RetryableFailure:
         """`file` is its name, content type and bytes."""
         form = aiohttp.FormData(fields, quote_fields=False)
         form.add_field(file_field, file[2], filename=file[0], content_type=file[1])
         return await self._post(form, self._headers)
 
-    async def _post(self, data: Any, headers: Mapping[str, str]) -> Response | Setback:
+    async def _post(self, data: Any, headers: Mapping[str, str]) -> Response | RetryableFailure:
         try:
             async with self._session.post(
                 self._url, data=data, headers=headers, proxy=self._proxy, allow_redirects=False
@@ -79,17 +78,17 @@ class Address:
                 body = bytearray()
                 while chunk := await response.content.readany():
                     body += chunk
-                    if len(body) > LARGEST_BODY:
-                        message = f"The response is larger than {LARGEST_BODY // 2**20} MB."
-                        return Setback(Failure("server", message), Remedy.NONE)
+                    if len(body) > MAX_RESPONSE_BYTES:
+                        message = f"The response is larger than {MAX_RESPONSE_BYTES // 2**20} MB."
+                        return RetryableFailure(Failure("server", message), Remedy.NONE)
                 return Response(response.status, response.headers, bytes(body))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             message = f"Cannot connect to {self.origin}: {_cause(error)}."
-            return Setback(Failure("server", message), Remedy.RECONNECT)
+            return RetryableFailure(Failure("server", message), Remedy.RECONNECT)
         except (aiohttp.ClientError, OSError) as error:
             # The exception's own text can hold the whole address, with any password in it or the proxy's.
             message = f"The exchange with {self.origin} broke off ({type(error).__name__})."
-            return Setback(Failure("server", message), Remedy.RETRY)
+            return RetryableFailure(Failure("server", message), Remedy.RETRY)
 
 
 def _cause(error: aiohttp.ClientError) -> str:

@@ -2,15 +2,14 @@
 
 from functools import lru_cache
 
-from truemark.providers import hosts
-from truemark.providers.spec import Price, TargetSpec
+from truemark.providers.spec import HOSTS, OPENAI_MODEL, ModelSpec, Price
 from truemark.records import Usage
 
 MILLION = 1_000_000
 _PRICE_LISTS = {"gemini": "google", "xai": "x-ai"}
 
 
-def price(spec: TargetSpec, usage: Usage, model: str | None = None) -> float | None:
+def price(spec: ModelSpec, usage: Usage, model: str | None = None) -> float | None:
     """US dollars, for `model` if the reply named a known one. None when it is not known."""
     if (
         usage.input_tokens is None
@@ -33,11 +32,7 @@ def price(spec: TargetSpec, usage: Usage, model: str | None = None) -> float | N
 def _listed(kind: str, model: str, thousands: int) -> Price | None:
     """The rates for a prompt of this many thousand tokens, since long prompts can cost more."""
     # `openai:` also stands for any compatible server, whose models are not worth loading the list for.
-    if (
-        kind not in hosts.HOSTS
-        or kind == "ollama"
-        or (kind == "openai" and not hosts.OPENAI_MODEL.match(model))
-    ):
+    if kind not in HOSTS or kind == "ollama" or (kind == "openai" and not OPENAI_MODEL.match(model)):
         return None
     import genai_prices
 

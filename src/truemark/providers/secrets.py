@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from truemark.providers.hosts import HOSTS, variable
+from truemark.records import ContentPart, Message, Passage, ToolCall
 
 HIDDEN = "[hidden]"
-LONGEST_MESSAGE = 500
+MAX_MESSAGE_CHARS = 500
+MAX_DATA_DEPTH = 200  # orjson cannot write much deeper data to the store.
 SECRET_NAME = re.compile(
     r"authorization|(key|token|secret|password|cookie|signature|\b(sig|code|auth))$", re.I
 )
@@ -29,26 +32,46 @@ def public_url(url: str) -> str:
 
 
 class Redactor:
-    """Makes what a server or a function said safe to store: free of these secrets and the usual keys.
+    """Makes what a server or a function said safe to store.
 
-    Error messages also lose any other secret in the environment, which a user's function may have sent.
+    Replies lose the caller's `own` secrets and the `usual` keys. Error messages also lose any other secret in
+    the environment, which a user's function may have sent.
     """
 
-    def __init__(self, *secrets: str | None) -> None:
-        usual = [variable(name) for host in HOSTS.values() for name in host.key_variables]
-        real = _real([*secrets, *usual])
+    def __init__(self, own: Sequence[str | None] = (), usual: Sequence[str | None] = ()) -> None:
+        real = _real([*own, *usual])
         self._in_text = _spellings(real)
-        others = _real(variable(name) for name in os.environ if SECRET_NAME.search(name))
-        short = [secret for secret in secrets if secret and len(secret) > 3]
+        others = _real(value.strip() for name, value in os.environ.items() if SECRET_NAME.search(name))
+        short = [secret for secret in own if secret and len(secret) > 3]
         self._in_messages = _spellings([*real, *others, *short])
 
     def text(self, text: str) -> str:
         return _without(self._in_text, text)
 
+    def data(self, value: Any, depth: int = 0) -> Any:
+        """A copy of records and JSON data, with every text redacted. Any other object becomes its text.
+
+        Raises ValueError if it is nested too deeply.
+        """
+        if depth > MAX_DATA_DEPTH:
+            raise ValueError(f"The reply's data is nested more than {MAX_DATA_DEPTH} deep.")
+        if isinstance(value, Passage | ToolCall | Message | ContentPart):
+            return replace(
+                value, **{f.name: self.data(getattr(value, f.name), depth + 1) for f in fields(value)}
+            )
+        if isinstance(value, Mapping):
+            return {self.text(str(key)): self.data(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            items = [self.data(item, depth + 1) for item in value]
+            return items if isinstance(value, list) else tuple(items)
+        if value is None or (isinstance(value, int) and abs(value) < 2**63):
+            return value
+        return float(value) if isinstance(value, float) else self.text(str(value))
+
     def message(self, message: str) -> str:
         """One line of bounded length. Keys go first, so that clipping cannot leave half of one."""
-        line = " ".join(_without(self._in_messages, message)[: 10 * LONGEST_MESSAGE].split())
-        return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}…"
+        line = " ".join(_without(self._in_messages, message)[: 10 * MAX_MESSAGE_CHARS].split())
+        return line if len(line) <= MAX_MESSAGE_CHARS else f"{line[:MAX_MESSAGE_CHARS]}…"
 
 
 def _real(secrets: Iterable[str | None]) -> list[str]:

@@ -1,26 +1,101 @@
-"""How a suite describes a target or a judge."""
+"""How a suite describes a model: its settings, its provider's address and key, and its request body."""
 
 import hashlib
 import json
+import os
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
-from urllib.parse import urlsplit
+from typing import Any, Literal, Self
+from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from truemark.errors import did_you_mean
 from truemark.inputs import usercode
 from truemark.inputs.documents import Data
-from truemark.providers import hosts
-from truemark.providers.body import BodyTemplate
-from truemark.providers.secrets import HIDDEN, SECRET_NAME, public_url, secrets_in
+from truemark.providers.secrets import HIDDEN, SECRET_NAME, Redactor, public_url, secrets_in
 from truemark.records import column_key
+from truemark.templates import Template
+
+Dialect = Literal["openai", "anthropic", "gemini"]
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    """A provider. The environment variable `url_variable` overrides `url`, and still gets the usual key."""
+
+    url: str | None
+    url_variable: str | None
+    key_variables: tuple[str, ...]
+    dialect: Dialect = "openai"
+
+
+HOSTS = {
+    "openai": Host("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "azure": Host(None, "AZURE_OPENAI_ENDPOINT", ("AZURE_OPENAI_API_KEY",)),
+    "anthropic": Host("https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",), "anthropic"),
+    "gemini": Host(
+        "https://generativelanguage.googleapis.com",
+        "GOOGLE_GEMINI_BASE_URL",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        "gemini",
+    ),
+    "vercel": Host("https://ai-gateway.vercel.sh/v1", None, ("AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN")),
+    "openrouter": Host("https://openrouter.ai/api/v1", None, ("OPENROUTER_API_KEY",)),
+    "ollama": Host("http://localhost:11434", "OLLAMA_HOST", ()),
+}
+ANTHROPIC_VERSION = "2023-06-01"  # The later version refuses `temperature` on every model.
+OLLAMA_PORT = 11434
+OPENAI_MODEL = re.compile(r"(ft:|chat)?(gpt-(?!oss)|o\d)")
+KEY_PLACE = re.compile(r"\{\{\s*api_key\s*\}\}")
+
+
+DEFAULT_BODY = {"input": "{{ prompt }}"}
+SUPPLIED = frozenset({"prompt", "system", "messages", "api_key", "audio_base64", "audio_format"})
+
+
+class BodyTemplate:
+    """An endpoint's JSON body. Values are filled in before it is encoded, so they need no escaping."""
+
+    def __init__(self, body: Any) -> None:
+        self._templates: list[Template] = []
+        if isinstance(body, str):
+            try:
+                body = json.loads(body)
+            except ValueError:
+                raise ValueError('Write `body` as a mapping, such as {question: "{{ input }}"}.') from None
+        self._tree = self._compile(DEFAULT_BODY if body is None else body)
+        self.variables = {name for template in self._templates for name in template.variables}
+        self.columns = {name for template in self._templates for name in template.required} - SUPPLIED
+
+    def fill(self, values: Mapping[str, Any]) -> Any:
+        return _fill(self._tree, values)
+
+    def _compile(self, node: Any) -> Any:
+        if isinstance(node, dict):
+            return {key: self._compile(value) for key, value in node.items()}
+        if isinstance(node, list):
+            return [self._compile(value) for value in node]
+        if isinstance(node, str):
+            self._templates.append(Template(node))
+            return self._templates[-1]
+        return node
+
+
+def _fill(node: Any, values: Mapping[str, Any]) -> Any:
+    if isinstance(node, dict):
+        return {key: _fill(value, values) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_fill(value, values) for value in node]
+    return node.value(values) if isinstance(node, Template) else node
+
 
 _CHAT_SETTINGS = {"base_url", "api_key_env", "headers", "temperature", "max_tokens", "params"}
 _CHAT_SETTINGS |= {"price", "transcribe"}
 _SETTINGS = {
-    **dict.fromkeys(hosts.HOSTS, _CHAT_SETTINGS),
+    **dict.fromkeys(HOSTS, _CHAT_SETTINGS),
     "azure": _CHAT_SETTINGS | {"api_version"},
     "http": {"url", "api_key_env", "headers", "body", "reply", "transcript", "audio_field"},
     "python": set(),
@@ -38,8 +113,8 @@ class Price(BaseModel):
     output: float = Field(ge=0)
 
 
-class TargetSpec(BaseModel):
-    """`model` is `kind:subject`, as in `anthropic:claude-haiku-4-5`. An endpoint of one's own has `url`."""
+class ModelSpec(BaseModel):
+    """What a target or judge calls. `model` is `kind:subject`, as in `ollama:qwen3`, or it has a `url`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True)
 
@@ -53,7 +128,7 @@ class TargetSpec(BaseModel):
     max_tokens: int | None = Field(None, gt=0)
     params: Data = None
     price: Price | None = None
-    transcribe: "TargetSpec | None" = None
+    transcribe: "ModelSpec | None" = None
     url: str | None = None
     body: Data = None
     reply: str | None = None
@@ -118,7 +193,7 @@ class TargetSpec(BaseModel):
         for name, value in self.headers.items():
             if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
                 raise ValueError(f"The header {name!r} holds a character that HTTP does not allow.")
-            has_key = hosts.KEY_PLACE.search(value)
+            has_key = KEY_PLACE.search(value)
             if (SECRET_NAME.search(name) and not has_key) or (has_key and not self.api_key_env):
                 raise ValueError(
                     f"Keys come from the environment. In the header {name}, write {{{{ api_key }}}} where "
@@ -141,7 +216,7 @@ class TargetSpec(BaseModel):
     @property
     def is_model(self) -> bool:
         """Whether it is a provider's model, whose calls are paid for by the token."""
-        return self.kind in hosts.HOSTS
+        return self.kind in HOSTS
 
     @property
     def takes_audio(self) -> bool:
@@ -167,14 +242,14 @@ class TargetSpec(BaseModel):
         """What the environment lacks for calling this target."""
         if self.transcribe and (missing := self.transcribe.missing_key()):
             return missing
-        if self.is_model and not _is_address(hosts.base_url(self) or ""):
-            return f"Set {hosts.HOSTS[self.kind].url_variable} to a whole address to call {self.name}."
-        names = " or ".join(hosts.key_variables(self))
-        if key := hosts.key_of(self):
+        if self.is_model and not _is_address(base_url(self) or ""):
+            return f"Set {HOSTS[self.kind].url_variable} to a whole address to call {self.name}."
+        names = " or ".join(key_variables(self))
+        if key := key_of(self):
             return None if key.isascii() and key.isprintable() else f"{names} holds more than a key."
-        if self.api_key_env or (names and hosts.at_own_address(self)):
+        if self.api_key_env or (names and at_own_address(self)):
             return f"Set the environment variable {names} to call {self.name}."
-        if self.kind != "ollama" and hosts.at_own_address(self):
+        if self.kind != "ollama" and at_own_address(self):
             return f"{self.name} has a `base_url`, which gets only the key that `api_key_env` names. Add it."
         return None
 
@@ -187,10 +262,11 @@ class TargetSpec(BaseModel):
         except ValueError:
             return set()
 
-    def secrets(self) -> list[str | None]:
-        """What must not be repeated, should the target echo it."""
-        address = hosts.base_url(self) if self.is_model else self.url
-        return [hosts.key_of(self), *secrets_in(address or "")]
+    def redactor(self) -> Redactor:
+        """Hides this model's key, the credentials in its address and every provider's usual key."""
+        address = base_url(self) if self.is_model else self.url
+        usual = [_variable(name) for host in HOSTS.values() for name in host.key_variables]
+        return Redactor([key_of(self), *secrets_in(address or "")], usual)
 
     def public(self) -> dict[str, Any]:
         """The settings that were given, safe to store and show."""
@@ -202,7 +278,7 @@ class TargetSpec(BaseModel):
         return settings | ({"transcribe": self.transcribe.public()} if self.transcribe else {})
 
     def fingerprint(self, folder: Path) -> str:
-        """Equal for targets that answer alike. A new key, to mend a refused run, keeps it."""
+        """Covers what affects the replies. The key is left out, so that a run can resume with a new one."""
         aside = ("name", "api_key_env", "price")
         settings = {key: value for key, value in self.public().items() if key not in aside}
         if self.kind == "python":
@@ -227,3 +303,73 @@ def _without_secrets(data: Any, name: str = "") -> Any:
     if isinstance(data, dict):
         return {key: _without_secrets(value, str(key)) for key, value in data.items()}
     return HIDDEN if SECRET_NAME.search(name) and isinstance(data, str) and "{{" not in data else data
+
+
+def _variable(name: str | None) -> str | None:
+    """An environment variable, without the space or line break that pasting leaves around it."""
+    return (os.environ.get(name, "").strip() or None) if name else None
+
+
+def base_url(spec: ModelSpec) -> str | None:
+    host = HOSTS[spec.kind]
+    url = spec.base_url or _variable(host.url_variable) or host.url
+    if url and spec.kind == "ollama" and "://" not in url:
+        return f"http://{url}" if ":" in url else f"http://{url}:{OLLAMA_PORT}"
+    return url
+
+
+def at_own_address(spec: ModelSpec) -> bool:
+    """Whether calls go to the provider itself, and not to a proxy or a server that speaks like it."""
+    if spec.kind not in HOSTS:
+        return False
+    hostname = urlsplit(base_url(spec) or "").hostname or ""
+    if spec.kind == "azure":
+        return hostname.endswith(".azure.com")
+    return hostname == urlsplit(HOSTS[spec.kind].url or "").hostname
+
+
+def key_variables(spec: ModelSpec) -> tuple[str, ...]:
+    """A suite can come from anyone, so its own `base_url` gets only a key that it names."""
+    if spec.api_key_env:
+        return (spec.api_key_env,)
+    return () if spec.base_url or spec.kind not in HOSTS else HOSTS[spec.kind].key_variables
+
+
+def key_of(spec: ModelSpec) -> str | None:
+    return next(filter(None, map(_variable, key_variables(spec))), None)
+
+
+def api_version(spec: ModelSpec) -> str | None:
+    """Azure's dated API is used only when a version is given."""
+    return (spec.api_version or _variable("OPENAI_API_VERSION")) if spec.kind == "azure" else None
+
+
+def call_url(spec: ModelSpec, operation: str = "chat/completions") -> str:
+    """The address to post to. The base may be given with or without its version and operation."""
+    base, _, query = (base_url(spec) or "").partition("?")
+    base = base.rstrip("/").removesuffix(f"/{operation}")
+    if spec.kind == "anthropic":
+        url = base.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
+    elif spec.kind == "gemini":
+        root = base if base.endswith(("/v1", "/v1beta", "/v1alpha")) else f"{base}/v1beta"
+        url = f"{root}/models/{quote(spec.subject.removeprefix('models/'))}:generateContent"
+    elif spec.kind == "azure":
+        root = base.partition("/openai/")[0].removesuffix("/openai") + "/openai"
+        query = f"api-version={quote(version)}" if (version := api_version(spec)) else query
+        route = f"deployments/{quote(spec.subject)}" if "api-version=" in query else "v1"
+        url = f"{root}/{route}/{operation}"
+    elif spec.kind == "ollama":
+        url = f"{base.removesuffix('/v1')}/v1/{operation}"
+    else:
+        url = f"{base}/{operation}"
+    return f"{url}?{query}" if query else url
+
+
+def auth_headers(spec: ModelSpec) -> dict[str, str]:
+    """The target's own headers, with its key wherever they or the provider want it."""
+    key = key_of(spec)
+    headers = {"anthropic-version": ANTHROPIC_VERSION} if spec.kind == "anthropic" else {}
+    if key and not any(KEY_PLACE.search(value) for value in spec.headers.values()):
+        name = {"anthropic": "x-api-key", "gemini": "x-goog-api-key", "azure": "api-key"}.get(spec.kind)
+        headers |= {name: key} if name else {"authorization": f"Bearer {key}"}
+    return headers | {name.lower(): (key or "").join(KEY_PLACE.split(v)) for name, v in spec.headers.items()}

@@ -13,8 +13,7 @@ from truemark.records import Case, Trial
 from truemark.report import wording
 from truemark.report.screen import counted
 from truemark.runs.audit import Agreement, Finding, agreements, hints
-from truemark.runs.summarizing import summarize
-from truemark.runs.summary import Counts, Summary, TargetSummary
+from truemark.runs.summary import Counts, Summary, TargetSummary, summarize
 from truemark.store import Label, Run, Store
 from truemark.store.browsing import WORST_FIRST
 from truemark.templates import as_text

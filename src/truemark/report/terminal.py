@@ -9,8 +9,8 @@ from truemark.report import wording
 from truemark.report.screen import Part, Screen, clipped, counted
 from truemark.report.translation import print_translation
 from truemark.report.wording import reasons
-from truemark.runs.regrading import Regraded
-from truemark.runs.spending import Estimate
+from truemark.runs.running import Regraded
+from truemark.runs.spending import CostEstimate
 from truemark.runs.summary import Counts, Summary, TargetSummary
 from truemark.store import Run
 from truemark.templates import as_text
@@ -272,7 +272,7 @@ def print_flips(screen: Screen, regraded: Regraded) -> None:
         screen.line(f"  and {len(flips) - MAX_FLIPS:,} more; --json lists them all")
 
 
-def print_estimates(screen: Screen, estimates: Sequence[Estimate]) -> None:
+def print_estimates(screen: Screen, estimates: Sequence[CostEstimate]) -> None:
     screen.line(f"A dry run: nothing was called. {counted(sum(e.calls for e in estimates), 'call')} planned.")
     screen.line()
     screen.table(
@@ -284,7 +284,7 @@ def print_estimates(screen: Screen, estimates: Sequence[Estimate]) -> None:
         screen.heading(f"At most {wording.dollars(sum(known))}{rest}, if no call is tried twice.")
 
 
-def _planned(estimate: Estimate) -> list[str]:
+def _planned(estimate: CostEstimate) -> list[str]:
     who = [estimate.name, estimate.role, f"{estimate.calls:,}"]
     if estimate.most_tokens is None:
         return [*who, "", ""]

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from truemark.report.screen import Part, Screen, counted
-from truemark.runs.summary import PairScore, Summary, TargetSummary, TranslationScores
+from truemark.runs.summary import Summary, TargetSummary
+from truemark.translation.scores import PairScore, TranslationScores
 
 _HEADER = ("target", "mean", "95% interval", "scored by", "n", "errors", "passed", "no translation")
 

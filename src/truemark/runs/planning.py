@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,36 +9,31 @@ from typing import Any
 from truemark.checks import Check
 from truemark.errors import InputError
 from truemark.inputs.files import read_text
-from truemark.providers import TargetSpec
+from truemark.providers import ModelSpec
 from truemark.records import Case
 from truemark.store import Plan, PlannedCase, PlannedCheck, PlannedTarget, Run, Store
-from truemark.suite import Rule, Suite, cases_fingerprint, fingerprint, slices_of
+from truemark.suite import Suite, SuiteCheck, Target, cases_fingerprint, fingerprint, slices_of
 from truemark.tables import USUAL_NAMES, is_blank, is_table, read_rows
 from truemark.templates import Template
 
 
 def plan_of(suite: Suite, asked_as: Plan | None = None) -> Plan:
-    """With `asked_as`, only the grading is the suite's: the prompts and targets are that plan's."""
-    system = suite.system.source if suite.system else None
-    cap = suite.settings.max_tokens
-    judges = _planned_targets(suite, suite.judges, max_tokens=None)
+    """With `asked_as`, only the grading is the suite's: the targets are that plan's."""
+    judges = tuple(
+        PlannedTarget(j.name, _model_fingerprint(suite, j, None), j.public()) for j in suite.judges
+    )
     return Plan(
         cases_fingerprint=cases_fingerprint(suite.cases),
-        targets=asked_as.targets
-        if asked_as
-        else tuple(
-            replace(t, system=system, prompt=suite.prompt.source)
-            for t in _planned_targets(suite, suite.targets, cap)
-        ),
-        checks=tuple(_planned_check(suite, rule, judges) for rule in suite.rules),
+        targets=asked_as.targets if asked_as else tuple(_planned_target(suite, t) for t in suite.targets),
+        checks=tuple(_planned_check(suite, check, judges) for check in suite.checks),
         judges=judges,
         max_errors=suite.settings.max_errors,
         min_score=suite.settings.min_score,
         max_drop=suite.settings.max_drop,
         regression=suite.settings.regression,
-        scoring="mean" if suite.settings.is_translation else "pass_rate",
+        scoring=suite.scoring,
         layout=fingerprint(
-            suite.slice_columns, sorted(_key_columns(suite)), [(r.name, r.branch) for r in suite.rules]
+            suite.slice_columns, sorted(_key_columns(suite)), [(c.name, c.branch) for c in suite.checks]
         ),
     )
 
@@ -47,29 +41,29 @@ def plan_of(suite: Suite, asked_as: Plan | None = None) -> Plan:
 def planned_cases(suite: Suite, cases: Iterable[Case]) -> Iterator[PlannedCase]:
     key_columns = _key_columns(suite)
     for case in cases:
-        checks = tuple(rule.name for rule in suite.rules_for(case))
+        checks = tuple(check.name for check in suite.checks_for(case))
         answer_key = {c: cell for c, cell in case.columns.items() if c in key_columns and not is_blank(cell)}
         yield PlannedCase(case, slices_of(case, suite.slice_columns), checks, fingerprint(answer_key))
 
 
 def _key_columns(suite: Suite) -> set[str]:
     """The columns that checks hold a reply to."""
-    checks = (_check_of(suite, rule) for rule in suite.rules)
-    templates = (template.variables for rule in suite.rules for template in rule.templates)
+    checks = (_filled(suite, check) for check in suite.checks)
+    templates = (template.variables for check in suite.checks for template in check.templates)
     graded = {"expected"}.union(*templates, *(check.columns() for check in checks if check))
     return graded - asked_columns(suite)
 
 
-def _check_of(suite: Suite, rule: Rule) -> Check | None:
-    """The rule's check, as the first case that it applies to fills it in."""
-    case = next((case for case in suite.cases if rule.applies_to(case) or not rule.templates), None)
-    return rule.check_for(case) if case else None
+def _filled(suite: Suite, check: SuiteCheck) -> Check | None:
+    """The check, as the first case that it applies to fills it in."""
+    case = next((case for case in suite.cases if check.applies_to(case) or not check.templates), None)
+    return check.for_case(case) if case else None
 
 
 def asked_columns(suite: Suite) -> set[str]:
     """The columns that replies depend on, as opposed to those that only grade them."""
-    templates = (template.variables for template in (suite.system, suite.prompt) if template)
-    replies = (target.columns() for target in suite.targets)
+    templates = (each.variables for target in suite.targets for each in target.prompt.templates.values())
+    replies = (target.model.columns() for target in suite.targets)
     return {*USUAL_NAMES["input"], *USUAL_NAMES["context"], "audio_digest"}.union(*templates, *replies)
 
 
@@ -99,23 +93,26 @@ def changes(run: Run, plan: Plan) -> list[str]:
     return [part for part, changed in differs.items() if changed]
 
 
-def _planned_targets(
-    suite: Suite, specs: Sequence[TargetSpec], max_tokens: int | None
-) -> tuple[PlannedTarget, ...]:
-    def signed(spec: TargetSpec) -> str:
-        return fingerprint(spec.fingerprint(suite.folder), None if spec.is_local else max_tokens)
+def _planned_target(suite: Suite, target: Target) -> PlannedTarget:
+    model, system = target.model, target.prompt.system
+    signed = _model_fingerprint(suite, model, None if model.is_local else suite.settings.max_tokens)
+    return PlannedTarget(
+        target.name, signed, model.public(), system.source if system else None, target.prompt.user.source
+    )
 
-    return tuple(PlannedTarget(spec.name, signed(spec), spec.public()) for spec in specs)
+
+def _model_fingerprint(suite: Suite, model: ModelSpec, max_tokens: int | None) -> str:
+    return fingerprint(model.fingerprint(suite.folder), max_tokens)
 
 
-def _planned_check(suite: Suite, rule: Rule, judges: Sequence[PlannedTarget]) -> PlannedCheck:
-    parts = [rule.kind, rule.check_type.version, _portable(dict(rule.options))]
-    if check := _check_of(suite, rule):
-        parts.append(check.fingerprint())
-        if check.needs_judges() is not False:
+def _planned_check(suite: Suite, check: SuiteCheck, judges: Sequence[PlannedTarget]) -> PlannedCheck:
+    parts = [check.kind, check.check_type.version, _portable(dict(check.options))]
+    if filled := _filled(suite, check):
+        parts.append(filled.fingerprint())
+        if filled.needs_judges() is not False:
             parts.append([judge.fingerprint for judge in judges])
-    fails_an_example = any(not example.passes for example in rule.examples)
-    return PlannedCheck(rule.name, rule.kind, fingerprint(*parts), rule.branch, fails_an_example)
+    fails_an_example = any(not example.passes for example in check.examples)
+    return PlannedCheck(check.name, check.kind, fingerprint(*parts), check.branch, fails_an_example)
 
 
 def _portable(option: Any) -> Any:

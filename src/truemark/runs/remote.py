@@ -1,26 +1,44 @@
-"""A bench whose calls and checks run on a cluster's workers. Only this process writes to the store."""
+"""A runner whose calls and checks run on a cluster's workers. Only the coordinator writes to the store."""
 
 import asyncio
 import pickle
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+from truemark.checks import CheckContext
 from truemark.cluster import Cluster, KillsWorkers
-from truemark.errors import InputError
-from truemark.providers import TargetSpec
-from truemark.records import Attempt, Case, Failure, Grade, Reply
-from truemark.runs import remote_worker
-from truemark.runs.bench import Bench
+from truemark.errors import InputError, NotMeasured
+from truemark.providers import ModelSpec
+from truemark.records import Attempt, Failure, Grade, Reply, Request
+from truemark.runs.planning import plan_of
+from truemark.runs.runner import TrialRunner
 from truemark.store import Plan
-from truemark.suite import Rule, Suite
+from truemark.suite import Suite, SuiteCheck
+from truemark.waiting import BackgroundLoop
+
+Result = TypeVar("Result")
+Step = Callable[..., Coroutine[Any, Any, Result]]
+
+_runners: dict[str, TrialRunner] = {}
+_opening = threading.Lock()
 
 
-class RemoteBench(Bench):
+@dataclass(frozen=True)
+class _Job:
+    """A run's pickled suite and plan. They go with every task, so that a worker may join at any time."""
+
+    key: str
+    suite_and_plan: bytes
+
+
+class RemoteRunner(TrialRunner):
     """Python targets and checks go to any worker.
 
     Calls over HTTP all go through one, because lowering a limit after a refusal works only where every call
@@ -30,7 +48,7 @@ class RemoteBench(Bench):
     def __init__(self, suite: Suite, plan: Plan, cluster: Cluster) -> None:
         super().__init__(suite, plan)
         self._cluster = cluster
-        self._order = remote_worker.Order(uuid4().hex, pickle.dumps((_without_most_cases(suite), plan)))
+        self._job = _Job(uuid4().hex, pickle.dumps((_without_most_cases(suite), plan)))
         self._caller: str | None = None
         self._stopped: dict[str, Failure] = {}
         self._slots: dict[Hashable, asyncio.Semaphore] = defaultdict(
@@ -38,7 +56,7 @@ class RemoteBench(Bench):
         )
 
     async def __aenter__(self) -> Self:
-        answers = await asyncio.to_thread(self._cluster.on_every_worker, remote_worker.prepare, self._order)
+        answers = await asyncio.to_thread(self._cluster.on_every_worker, _prepare, self._job)
         if faults := [f"On the worker {worker}: {fault}" for worker, fault in answers.items() if fault]:
             await self.__aexit__()
             raise InputError(*faults)
@@ -47,14 +65,14 @@ class RemoteBench(Bench):
 
     async def __aexit__(self, *exception: object) -> None:
         with suppress(Exception):  # a cluster that is gone has nothing left to close
-            await asyncio.to_thread(self._cluster.on_every_worker, remote_worker.close, self._order.key)
+            await asyncio.to_thread(self._cluster.on_every_worker, _close, self._job.key)
 
-    async def ask(self, case: Case, target: str) -> Reply | Failure:
-        spec = self.targets[target]
+    async def ask(self, request: Request, target: str) -> Reply | Failure:
+        spec = self.models[target]
         if spec.kind == "column":
-            return await super().ask(case, target)
+            return await super().ask(request, target)
         try:
-            outcome, stopped = await self._call(spec, remote_worker.ask, case, target)
+            outcome, stopped = await self._call(spec, _ask, request, target)
         except KillsWorkers as error:
             return Failure("crash", str(error), attempts=(Attempt(0.0, "crash", str(error)),))
         if stopped:
@@ -62,10 +80,10 @@ class RemoteBench(Bench):
         answer: Reply | Failure = outcome
         return answer
 
-    async def apply(self, rule: Rule, case: Case, reply: str) -> Grade:
-        judge = self.suite.judges[0] if self.asks_judges(rule, case) else None
+    async def apply(self, check: SuiteCheck, context: CheckContext) -> Grade:
+        judge = self.suite.judges[0] if self.asks_judges(check, context.case) else None
         try:
-            grade: Grade = await self._call(judge, remote_worker.apply, rule.name, case, reply)
+            grade: Grade = await self._call(judge, _apply, check.name, context)
         except KillsWorkers as error:
             return Grade(None, f"The check could not finish. {error}")
         return grade
@@ -73,28 +91,92 @@ class RemoteBench(Bench):
     def stopped(self, target: str) -> Failure | None:
         return self._stopped.get(target)
 
-    async def _call(self, callee: TargetSpec | None, step: Callable[..., Any], *arguments: Any) -> Any:
+    async def _call(self, callee: ModelSpec | None, step: Callable[..., Any], *arguments: Any) -> Any:
         if callee is None or callee.is_local:
-            task = self._cluster.submit(remote_worker.compute, self._order, step, *arguments)
+            task = self._cluster.submit(_compute, self._job, step, *arguments)
             return await asyncio.wrap_future(task)
         async with self._slots[_endpoint(callee)]:
-            task = self._cluster.submit_near(self._caller, remote_worker.wait, self._order, step, *arguments)
+            task = self._cluster.submit_near(self._caller, _wait, self._job, step, *arguments)
             self._caller, result = await asyncio.wrap_future(task)
             return result
 
 
-def _endpoint(spec: TargetSpec) -> Hashable:
+def _endpoint(spec: ModelSpec) -> Hashable:
     """Keys are the workers' own, so here the variable's name stands for the key."""
     return urlsplit(spec.url or spec.base_url or "").netloc or spec.kind, spec.api_key_env
 
 
 def _without_most_cases(suite: Suite) -> Suite:
     """Cases travel with their trials. One for each check lets a worker prove that it has the same checks."""
-    firsts = (next((case for case in suite.cases if rule.applies_to(case)), None) for rule in suite.rules)
+    firsts = (next((case for case in suite.cases if check.applies_to(case)), None) for check in suite.checks)
     needed = {suite.cases[0].id, *(case.id for case in firsts if case)}
     return replace(
         suite,
         cases=[case for case in suite.cases if case.id in needed],
         settings=suite.settings.model_copy(update={"cases": None}),
-        rules=[replace(rule, examples=()) for rule in suite.rules],
+        checks=[replace(check, examples=()) for check in suite.checks],
     )
+
+
+# What follows runs on the workers. Each keeps an ordinary runner open.
+
+
+async def _prepare(job: _Job) -> None:
+    """Raises if this worker cannot do the run."""
+    await asyncio.to_thread(_runner, job)
+
+
+async def _close(key: str) -> None:
+    if runner := _runners.pop(key, None):
+        await asyncio.to_thread(_background().run, runner.__aexit__())
+
+
+def _compute(job: _Job, step: Step[Result], *arguments: Any) -> Result:
+    """Do a step in one of the worker's threads."""
+    return _background().run(step(_runner(job), *arguments))
+
+
+def _wait(job: _Job, step: Step[Result], *arguments: Any) -> tuple[str, Result]:
+    """Do a step that only waits for the network, freeing the thread. Also returns the worker's address."""
+    from distributed import get_worker, secede
+
+    secede()
+    return get_worker().address, _compute(job, step, *arguments)
+
+
+async def _ask(runner: TrialRunner, request: Request, target: str) -> tuple[Reply | Failure, Failure | None]:
+    return await runner.ask(request, target), runner.stopped(target)
+
+
+async def _apply(runner: TrialRunner, name: str, context: CheckContext) -> Grade:
+    check = next(check for check in runner.suite.checks if check.name == name)
+    return await runner.apply(check, replace(context, judges=runner.judges))
+
+
+def _runner(job: _Job) -> TrialRunner:
+    with _opening:
+        if job.key not in _runners:
+            suite, plan = pickle.loads(job.suite_and_plan)
+            if fault := _fault(suite, plan):
+                raise NotMeasured(fault)
+            _runners[job.key] = _background().run(TrialRunner(suite, plan).__aenter__())
+        return _runners[job.key]
+
+
+def _fault(suite: Suite, plan: Plan) -> str | None:
+    advice = f"Each worker needs the same files at {suite.folder}."
+    for spec in (*(target.model for target in suite.targets), *suite.judges):
+        if problems := spec.problems(suite.folder):
+            return f"{problems[0]} {advice}"
+        if missing := spec.missing_key():
+            return f"{missing} Workers read keys from their own environment."
+    own = plan_of(suite)
+    if (own.targets, own.checks) != (plan.targets, plan.checks):
+        return f"The code or data of a target or check differs here. {advice}"
+    return None
+
+
+@cache
+def _background() -> BackgroundLoop:
+    """Not the worker's own loop, which must stay free to answer the scheduler."""
+    return BackgroundLoop()

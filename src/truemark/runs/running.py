@@ -1,30 +1,30 @@
-"""A run from start to end: verify the examples, store the plan, execute, summarize."""
+"""A run or a regrade from start to end, and the Python functions that start them."""
 
 import asyncio
 from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 from truemark.cluster import Cluster
+from truemark.collecting import seldom_collecting
 from truemark.errors import InputError, NotMeasured
-from truemark.records import State, Trial
-from truemark.runs.bench import Bench
-from truemark.runs.examples import verify_examples
-from truemark.runs.executing import execute
-from truemark.runs.planning import changes, new_run, plan_of, planned_cases
-from truemark.runs.recorder import Recorder
-from truemark.runs.regrading import grade_undecided
-from truemark.runs.remote import RemoteBench
+from truemark.records import Case, Columns, Reply, State, Trial
+from truemark.runs.planning import asked_columns, changes, new_run, plan_of, planned_cases, run_to_resume
+from truemark.runs.remote import RemoteRunner
+from truemark.runs.runner import TrialRunner, TrialWriter
 from truemark.runs.spending import Budget, require_prices
-from truemark.runs.summarizing import summarize
-from truemark.runs.summary import Summary
+from truemark.runs.summary import Summary, summarize
 from truemark.store import Run, Store
-from truemark.suite import Suite
+from truemark.suite import Suite, load_suite
+from truemark.waiting import for_each, wait_for
 
 
 class Watcher:
-    """Hears how a run goes. This one ignores it."""
+    """Is told of a run's progress. Subclass it to show that."""
 
     def begin(self, run: Run, asked: int, done: Counter[State]) -> None:
         """The run is stored, and its first call is about to be made."""
@@ -51,21 +51,21 @@ async def run_suite(
         )
     run = resume or new_run(suite, plan)
     with store.runs.claim(run), Cluster(scheduler) if scheduler else nullcontext() as cluster:
-        async with RemoteBench(suite, plan, cluster) if cluster else Bench(suite, plan) as bench:
-            await verify_examples(bench)
+        async with RemoteRunner(suite, plan, cluster) if cluster else TrialRunner(suite, plan) as runner:
+            await runner.verify_examples()
             if resume:
                 store.trials.reopen_grades(store.runs.get(run.id), plan, planned_cases(suite, suite.cases))
-                await grade_undecided(bench, store, store.runs.get(run.id), suite.cases)
+                await _grade_undecided(runner, store, store.runs.get(run.id), suite.cases)
                 store.trials.reopen_errors(store.runs.get(run.id))
                 run = store.runs.get(run.id)
             else:
                 store.runs.add(run, planned_cases(suite, suite.cases))
-            run = await _call_targets(bench, store, run, watcher or Watcher())
+            run = await _call_targets(runner, store, run, watcher or Watcher())
     return store.database.retry_on_outage(lambda: summarize(store, run))
 
 
-async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) -> Run:
-    suite = bench.suite
+async def _call_targets(runner: TrialRunner, store: Store, run: Run, watcher: Watcher) -> Run:
+    suite = runner.suite
     done = store.trials.states(run)
     asked = len(suite.targets) * sum(case.repeats for case in suite.cases)
     if len(done) == asked and run.finished_at:
@@ -78,16 +78,162 @@ async def _call_targets(bench: Bench, store: Store, run: Run, watcher: Watcher) 
     watcher.begin(run, asked, Counter(done.values()))
 
     def end(halted: str | None) -> Run:
-        refusals = {target.name: bench.stopped(target.name) for target in suite.targets}
+        refusals = {target.name: runner.stopped(target.name) for target in suite.targets}
         stopped = {name: refusal.kind for name, refusal in refusals.items() if refusal}
         return store.runs.update(run, finished_at=datetime.now(UTC), stopped=stopped, halted=halted)
 
+    async def record(trial: Trial) -> None:
+        watcher.finished(trial)
+        await writer.add(trial)
+
     try:
-        async with Recorder(store, partial(store.trials.add, run)) as recorder:
-            await execute(bench, recorder, done=done, budget=budget, on_trial=watcher.finished)
+        async with TrialWriter(store, partial(store.trials.add, run)) as writer:
+            await runner.run_pending(done, budget, record)
     except asyncio.CancelledError:
         with suppress(NotMeasured):
             end("the run was interrupted")
         raise
     halted = f"the budget of ${budget.limit:g} was spent" if budget.is_spent else None
     return store.database.retry_on_outage(lambda: end(halted))
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    """A trial whose state changed, with the reason of the grade that changed it."""
+
+    case: str
+    target: str
+    repeat: int
+    before: State
+    after: State
+    reason: str
+
+
+@dataclass(frozen=True)
+class Regraded:
+    summary: Summary
+    grades_repeated: int
+    flips: list[Flip]
+
+
+async def regrade_run(suite: Suite, store: Store, run: Run) -> Regraded:
+    with store.runs.claim(run):
+        run = store.runs.get(run.id)
+        plan = plan_of(suite, asked_as=run.plan)
+        if plan.cases_fingerprint != run.plan.cases_fingerprint:
+            suite = replace(suite, cases=list(_cases_as_asked(suite, store, run)))
+            _require_a_check_for_each_case(suite)
+            plan = plan_of(suite, asked_as=run.plan)
+        async with TrialRunner(suite, plan) as runner:
+            await runner.verify_examples()
+            store.trials.reopen_grades(run, plan, planned_cases(suite, suite.cases))
+            repeated, flips = await _grade_undecided(runner, store, replace(run, plan=plan), suite.cases)
+    return Regraded(summarize(store, store.runs.get(run.id)), repeated, flips)
+
+
+async def _grade_undecided(
+    runner: TrialRunner, store: Store, run: Run, cases: Iterable[Case]
+) -> tuple[int, list[Flip]]:
+    """Give each reply the grades that it lacks. Returns how many were given, and the trials that flipped."""
+    by_id = {case.id: case for case in cases}
+    repeated = 0
+    flips: list[Flip] = []
+
+    async def regrade(old: Trial) -> None:
+        nonlocal repeated
+        assert isinstance(old.outcome, Reply)
+        grades = await runner.grade(runner.context(by_id[old.case], old.outcome, old.target), old.grades)
+        new = Trial(old.case, old.target, old.repeat, old.outcome, grades)
+        kept = {id(grade) for grade in old.grades.values()}
+        repeated += sum(id(grade) not in kept for grade in grades.values())
+        if new.state != old.state:
+            flips.append(Flip(new.case, new.target, new.repeat, old.state, new.state, _why(old, new)))
+        await writer.add(new)
+
+    async with TrialWriter(store, partial(store.trials.set_grades, run)) as writer:
+        await for_each(store.trials.undecided(run), regrade, at_once=runner.suite.settings.concurrency)
+    return repeated, sorted(flips, key=lambda flip: (flip.target, flip.case, flip.repeat))
+
+
+def _cases_as_asked(suite: Suite, store: Store, run: Run) -> Iterator[Case]:
+    """Today's version of each case, so that a corrected `expected` counts, unless its question changed."""
+    today = {case.id: case for case in suite.cases}
+    models = (target.model for target in suite.targets)
+    replies = {column for model in models if model.kind == "column" for column in model.columns()}
+    question = asked_columns(suite) - replies
+    for planned in store.runs.cases(run):
+        then = planned.case
+        now = today.get(then.id)
+        if now is None or not _ask_alike(now, then, question):
+            yield then
+        elif now.repeats == then.repeats and _ask_alike(now, then, replies):
+            yield now
+        else:
+            collected = {column: then.columns.get(column) for column in replies}
+            yield replace(now, repeats=then.repeats, columns=Columns(now.columns | collected))
+
+
+def _ask_alike(one: Case, other: Case, columns: Iterable[str]) -> bool:
+    return one.messages == other.messages and all(one.columns.get(c) == other.columns.get(c) for c in columns)
+
+
+def _require_a_check_for_each_case(suite: Suite) -> None:
+    unchecked = [case.id for case in suite.cases if not any(check.applies_to(case) for check in suite.checks)]
+    if unchecked:
+        raise InputError(
+            *(f"No check of {suite.path} applies to the run's case '{case}'." for case in unchecked)
+        )
+
+
+def _why(old: Trial, new: Trial) -> str:
+    """The reason of the check that now holds the trial back, or else of the one that used to."""
+    deciding = {"failed": False, "ungraded": None}
+    source = new if new.state in deciding else old
+    name = next((n for n, grade in source.grades.items() if grade.passed is deciding[source.state]), "")
+    return f"{name}: {new.grades[name].reason}" if name in new.grades else f"'{name}' no longer applies."
+
+
+@seldom_collecting()
+def run(
+    suite: str | Path,
+    *,
+    resume: bool = False,
+    only: Mapping[str, str | Sequence[str]] | None = None,
+    store: str | Path | None = None,
+    scheduler: str | None = None,
+) -> Summary:
+    """Run a suite file or folder, as `truemark run` does. It also works inside a running event loop.
+
+    Raises `InputError` before any target is called, and `NotMeasured` if the store or every judge is down.
+    """
+    return wait_for(run_async(suite, resume=resume, only=only, store=store, scheduler=scheduler))
+
+
+async def run_async(
+    suite: str | Path,
+    *,
+    resume: bool = False,
+    only: Mapping[str, str | Sequence[str]] | None = None,
+    store: str | Path | None = None,
+    scheduler: str | None = None,
+) -> Summary:
+    """`run`, for callers that await."""
+    wanted = {
+        column: [values] if isinstance(values, str) else values for column, values in (only or {}).items()
+    }
+    loaded = load_suite(suite, "plan" if scheduler else "run").narrowed(
+        [f"{column}={v}" for column, values in wanted.items() for v in values]
+    )
+    with Store(store) as opened:
+        earlier = run_to_resume(opened, loaded) if resume else None
+        return await run_suite(loaded, opened, resume=earlier, scheduler=scheduler)
+
+
+@seldom_collecting()
+def regrade(
+    run_id: str | None = None, *, suite: str | Path | None = None, store: str | Path | None = None
+) -> Regraded:
+    """Apply a suite's present checks to a stored run: by default the latest, and the suite that made it."""
+    with Store(store, create=False) as opened:
+        stored = opened.runs.get(run_id)
+        return wait_for(regrade_run(load_suite(suite or stored.path, "grade"), opened, stored))

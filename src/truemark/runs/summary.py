@@ -1,12 +1,38 @@
-"""A run's summary: what every report, page and exit code is made from."""
+"""A run's summary, which every report, page and exit code comes from, and the one function that makes it."""
 
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
+from statistics import fmean, median
 from typing import Literal
 
-from truemark.errors import FELL_SHORT, FINE, NOT_MEASURED
+from pydantic import TypeAdapter
+
+from truemark.errors import FELL_SHORT, FINE, NOT_MEASURED, NotMeasured
+from truemark.stats import clustered_interval, paired, pass_power_k
+from truemark.store import Run, Store
+from truemark.store.runs import OUR_FAULTS, CaseOutline
+from truemark.store.trials import TrialCounts, decisions_in
+from truemark.translation.scores import TranslationScores, translation_scores
 
 Status = Literal["ok", "broken", "incomplete"]
+
+# Raise it when a summary would come out differently, so that kept ones are made again.
+SUMMARY_VERSION = 1
+SIGNIFICANCE = 0.05
+UNGRADED_TRIALS_READ = 50
+
+MAX_ERROR_GROUPS = 20
+MAX_K = 10
+_COUNT_OF_STATE = {"passed": "passed", "failed": "failed", "error": "errors", "ungraded": "ungraded"}
+_COUNT_OF_DECISION = {True: "passed", False: "failed", None: "ungraded"}
+
+# The slices that a case is in, and the checks that apply to it. Trials are counted by these groups.
+_CaseGroup = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 @dataclass(kw_only=True)
@@ -48,27 +74,6 @@ class Spending:
     output_tokens: int | None = 0
     cost: float | None = 0.0
     known_cost: float = 0.0
-
-
-@dataclass(frozen=True)
-class PairScore:
-    source_language: str
-    target_language: str
-    mode: str
-    n: int
-    errors: int
-    mean: float
-
-
-@dataclass(frozen=True)
-class TranslationScores:
-    """Out of 100, with each error as a zero. `scored_by` counts the scores of each judge, or of chrF."""
-
-    mean: float
-    interval: tuple[float, float]
-    scored_by: dict[str, int]
-    flaws: dict[str, int]
-    pairs: list[PairScore]
 
 
 @dataclass(kw_only=True)
@@ -148,3 +153,226 @@ class Summary:
 
     def __getitem__(self, name: str) -> TargetSummary:
         return {target.name: target for target in self.targets}[name]
+
+
+@dataclass(frozen=True)
+class _Planned:
+    """What was planned for every target: `repeats` and `groups` by case id, and the trials of each group."""
+
+    checks: Sequence[str]
+    repeats: dict[str, int]
+    groups: dict[str, _CaseGroup]
+    asked: Counter[_CaseGroup]
+
+    @classmethod
+    def of(cls, checks: Sequence[str], cases: Iterable[CaseOutline]) -> "_Planned":
+        outline = cls(checks, {}, {}, Counter())
+        shared: dict[_CaseGroup, _CaseGroup] = {}
+        for case in cases:
+            group = shared.setdefault((case.slices, case.checks), (case.slices, case.checks))
+            outline.repeats[case.id], outline.groups[case.id] = case.repeats, group
+            outline.asked[group] += case.repeats
+        return outline
+
+
+class _Tally:
+    def __init__(self, name: str, outline: _Planned) -> None:
+        self.passes: Counter[str] = Counter()
+        self._name = name
+        self._outline = outline
+        self._failing: set[str] = set()
+        self._outcomes: Counter[tuple[_CaseGroup, str, str, str | None, str | None]] = Counter()
+        self._errors: Counter[tuple[str, str]] = Counter()
+        self._scores = array("d")
+        self._seconds = array("d")
+        self._usage = Spending()
+        self._judge_usage = Spending()
+
+    def add(self, row: TrialCounts) -> None:
+        case, state = row.case_id, row.state
+        self._outcomes[self._outline.groups[case], state, row.marks, row.decision, row.model] += 1
+        if state == "passed":
+            self.passes[case] += 1
+        elif state == "failed":
+            self._failing.add(case)
+        if row.score is not None:
+            self._scores.append(row.score)
+        if row.error_kind:
+            self._errors[row.error_kind, row.error_message or ""] += 1
+        else:
+            self._seconds.append(row.seconds)
+        # A refused call is not billed, so its missing usage does not make the total unknown.
+        if state != "error" or row.input_tokens is not None:
+            _spend(self._usage, row.input_tokens, row.output_tokens, row.cost)
+        for usage in row.judge_usage:
+            _spend(self._judge_usage, **usage)
+
+    def counted(self) -> TargetSummary:
+        """Everything but the status and the score."""
+        target = TargetSummary(name=self._name, usage=self._usage, judge_usage=self._judge_usage)
+        self._count(target)
+        for (kind, _), count in self._errors.most_common():
+            target.error_kinds[kind] = target.error_kinds.get(kind, 0) + count
+        target.error_groups = [
+            ErrorGroup(*error, n) for error, n in self._errors.most_common(MAX_ERROR_GROUPS)
+        ]
+        repeated = {case: repeats for case, repeats in self._outline.repeats.items() if repeats > 1}
+        target.flaky = [
+            FlakyCase(case, self.passes[case], repeats)
+            for case, repeats in repeated.items()
+            if self.passes[case] and case in self._failing
+        ]
+        target.mean_score = fmean(self._scores) if self._scores else None
+        target.median_seconds = median(self._seconds) if self._seconds else None
+        return target
+
+    def pass_k(self) -> dict[int, float]:
+        results = Counter((self.passes[case], n) for case, n in self._outline.repeats.items() if n > 1)
+        largest = min(MAX_K, *(asked for _, asked in results)) if results else 0
+        return {
+            k: fmean(
+                [pass_power_k(passed, asked, k) or 0.0 for passed, asked in results], list(results.values())
+            )
+            for k in range(2, largest + 1)
+        }
+
+    def _count(self, target: TargetSummary) -> None:
+        target.checks = {name: Counts() for name in self._outline.checks}
+        for (slices, checks), asked in self._outline.asked.items():
+            in_slices = [target.slices.setdefault(name, Counts()) for name in slices]
+            for counts in (target, *in_slices, *(target.checks[name] for name in checks)):
+                counts.asked += asked
+                counts.pending += asked
+        for ((slices, checks), state, marks, decision, _), count in self._outcomes.items():
+            for counts in (target, *(target.slices[name] for name in slices)):
+                _finish(counts, _COUNT_OF_STATE[state], count)
+            decided = decisions_in(marks, self._outline.checks)
+            for name in checks:
+                outcome = "errors" if state == "error" else _COUNT_OF_DECISION[decided.get(name)]
+                _finish(target.checks[name], outcome, count)
+            if decision:
+                target.decisions[decision] = target.decisions.get(decision, 0) + count
+        target.models = sorted({model for *_, model in self._outcomes if model})
+
+
+def summarize(store: Store, run: Run) -> Summary:
+    """A finished run's summary is kept in the store until the run changes."""
+    stamp = f"{SUMMARY_VERSION}.{run.revision}"
+    if (kept := store.runs.kept_summary(run, stamp)) is not None:
+        return TypeAdapter(Summary).validate_python(kept)
+    running = store.runs.is_running(run)
+    summary = _summary(store, run, running)
+    if not running:
+        with suppress(NotMeasured):  # a full or read-only store can still be read
+            store.runs.keep_summary(run, stamp, summary)
+    return summary
+
+
+def _summary(store: Store, run: Run, running: bool) -> Summary:
+    outline = _Planned.of([check.name for check in run.plan.checks], store.runs.outline(run))
+    tallies = {target.name: _Tally(target.name, outline) for target in run.plan.targets}
+    for row in store.trials.counts(run):
+        tallies[row.target].add(row)
+    recovered = store.trials.recovered(run)
+    summary = Summary(
+        run=run.id,
+        suite=run.suite,
+        started_at=run.started_at,
+        only=run.only,
+        cases=len(outline.repeats),
+        min_score=run.plan.min_score,
+        branches={check.name: check.branch for check in run.plan.checks if check.branch},
+        targets=[tally.counted() for tally in tallies.values()],
+    )
+    for target in summary.targets:
+        target.recovered = recovered.get(target.name, 0)
+        target.undecided = _undecided(store, run, target)
+        _set_status(target, run, running)
+        if target.status == "ok":
+            _set_score(target, tallies[target.name], outline)
+        if run.plan.scoring == "mean":
+            _set_mean(target, store, run)
+    _set_ranks(summary.ranked, {name: tally.passes for name, tally in tallies.items()}, outline)
+    return summary
+
+
+def _set_status(target: TargetSummary, run: Run, running: bool) -> None:
+    lost = target.errors + target.ungraded
+    if refusal := run.stopped.get(target.name):
+        target.status, target.cause = "broken", f"we stopped calling it after {refusal} errors"
+    elif run.plan.scoring == "mean" and (faults := faults_on_our_side(target)):
+        target.status, target.cause = "incomplete", f"a fault on our side left it unfinished ({faults})"
+    elif lost / target.asked > run.plan.max_errors:
+        what = " or ".join(
+            word for word, n in (("errors", target.errors), ("ungraded", target.ungraded)) if n
+        )
+        target.status = "broken"
+        target.cause = (
+            f"{lost} of {target.asked} trials are {what}, over max_errors ({run.plan.max_errors:g})"
+        )
+    elif target.pending:
+        why = "the run is still going" if running else run.halted or "the run ended early"
+        target.status = "incomplete"
+        target.cause = f"{target.asked - target.pending} of {target.asked} trials have finished: {why}"
+
+
+def _set_score(target: TargetSummary, tally: _Tally, outline: _Planned) -> None:
+    target.score = target.passed / target.asked
+    target.ceiling = (target.passed + target.ungraded) / target.asked
+    target.interval = clustered_interval(
+        (tally.passes[case], asked) for case, asked in outline.repeats.items()
+    )
+    target.pass_k = tally.pass_k()
+
+
+def _set_mean(target: TargetSummary, store: Store, run: Run) -> None:
+    scores = translation_scores(store, run, target.name) if target.status == "ok" else None
+    target.translation, target.mean_score = scores, scores.mean / 100 if scores else None
+
+
+def _set_ranks(best_first: list[TargetSummary], passes: dict[str, Counter[str]], outline: _Planned) -> None:
+    """A target shares the rank of the one that leads its group, unless a paired test tells them apart."""
+    leader = None
+    for place, target in enumerate(best_first, start=1):
+        if leader is None or _differ(passes[leader.name], passes[target.name], outline):
+            leader, target.rank = target, place
+        else:
+            target.rank = leader.rank
+
+
+def _differ(first: Counter[str], second: Counter[str], outline: _Planned) -> bool:
+    gaps = [(first[case] - second[case]) / asked for case, asked in outline.repeats.items()]
+    return paired(gaps, list(outline.repeats.values())).p_value < SIGNIFICANCE
+
+
+def _undecided(store: Store, run: Run, target: TargetSummary) -> dict[str, str]:
+    if not target.ungraded:
+        return {}
+    trials = islice(store.trials.read(run, states=["ungraded"], target=target.name), UNGRADED_TRIALS_READ)
+    return {
+        name: grade.reason for trial in trials for name, grade in trial.grades.items() if grade.passed is None
+    }
+
+
+def faults_on_our_side(target: TargetSummary) -> str:
+    """As in "2 quota, 5 ungraded"; empty if there are none."""
+    counts: dict[str, int] = {kind: target.error_kinds.get(kind, 0) for kind in OUR_FAULTS}
+    counts["ungraded"] = max(check.ungraded for check in target.checks.values())
+    return ", ".join(f"{count:,} {fault}" for fault, count in counts.items() if count)
+
+
+def _finish(counts: Counts, outcome: str, trials: int) -> None:
+    setattr(counts, outcome, getattr(counts, outcome) + trials)
+    counts.pending -= trials
+
+
+def _spend(total: Spending, input_tokens: int | None, output_tokens: int | None, cost: float | None) -> None:
+    total.calls += 1
+    total.input_tokens = _plus(total.input_tokens, input_tokens)
+    total.output_tokens = _plus(total.output_tokens, output_tokens)
+    total.known_cost += cost or 0.0
+    total.cost = None if cost is None or total.cost is None else total.known_cost
+
+
+def _plus(total: int | None, more: int | None) -> int | None:
+    return None if total is None or more is None else total + more

@@ -96,6 +96,10 @@ class Plan:
     def target(self, name: str) -> PlannedTarget:
         return next(target for target in self.targets if target.name == name)
 
+    def check_of_kind(self, kind: str) -> str | None:
+        """The name of the first such check."""
+        return next((check.name for check in self.checks if check.kind == kind), None)
+
     @property
     def retried_errors(self) -> frozenset[str]:
         """What a resume asks again. An error that has scored 0 in a mean is final."""

@@ -1,17 +1,16 @@
 """Loading a suite, and finding all that is wrong with it before any call is made."""
 
-from truemark.suite.fingerprints import case_fingerprint, cases_fingerprint, fingerprint
+from truemark.suite.cases import case_fingerprint, cases_fingerprint, fingerprint, slices_of
+from truemark.suite.checks import Example, SuiteCheck
 from truemark.suite.loading import load_suite
-from truemark.suite.rules import Example, Rule
-from truemark.suite.settings import Settings
-from truemark.suite.slices import slices_of
-from truemark.suite.suite import Suite
+from truemark.suite.suite import Prompt, Suite, Target
 
 __all__ = [
     "Example",
-    "Rule",
-    "Settings",
+    "Prompt",
     "Suite",
+    "SuiteCheck",
+    "Target",
     "case_fingerprint",
     "cases_fingerprint",
     "fingerprint",

@@ -1,43 +1,39 @@
-"""Reading a suite's cases, inline or from a table."""
+"""A suite's cases: reading them, fingerprinting them, and grouping them by tag or column."""
 
+import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import orjson
 
 from truemark.errors import Problem
 from truemark.inputs.documents import typed
 from truemark.records import Case, Columns, Message, column_key
-from truemark.suite.conditions import plain
-from truemark.suite.fingerprints import fingerprint
-from truemark.suite.settings import MOST_REPEATS
-from truemark.suite.source import Source
+from truemark.suite.source import CaseListing, SuiteSource, as_list
 from truemark.tables import USUAL_COLUMNS, Row, is_blank, read_rows, to_list, to_number, with_usual_names
 from truemark.templates import as_text
+from truemark.text.composing import composed
 
-LONGEST_ID = 200
-MOST_TRIALS = 5_000_000
+MAX_ID_CHARS = 200
+MAX_REPEATS = 10_000
+MAX_TRIALS = 5_000_000
 _ROLES = ("system", "user", "assistant")
 _WORD = re.compile(r"[^\W_]+")
 
-
-@dataclass
-class Listing:
-    """Cases, and where each was written."""
-
-    file: Path
-    cases: list[Case] = field(default_factory=list)
-    lines: dict[str, int] = field(default_factory=dict)
-
-    def problem(self, case: Case, message: str) -> Problem:
-        return Problem(f"Case '{case.id}': {message}", self.file, self.lines[case.id])
+MAX_SLICE_VALUES = 20
+MAX_SLICE_CHARS = 40
+_NEVER_SLICED = frozenset({"id", "tags", "repeats", "messages", *USUAL_COLUMNS})
 
 
-def read_cases(source: Source, written: Any, *, repeats: int, asked_columns: Collection[str]) -> Listing:
+def read_cases(
+    source: SuiteSource, written: Any, *, repeats: int, asked_columns: Collection[str]
+) -> CaseListing:
     """`asked_columns` are those that the prompt uses; they name a case that has no id and no input."""
-    listing = Listing(source.document.path)
+    listing = CaseListing(source.document.path)
     known_problems = len(source.problems)
     with source.reading("cases"):
         if isinstance(written, list):
@@ -68,14 +64,14 @@ def make_case(cells: Columns, *, repeats: int = 1, case_id: str = "") -> Case:
     )
 
 
-def _cases_file(source: Source, written: Any) -> Path:
+def _cases_file(source: SuiteSource, written: Any) -> Path:
     path = source.file(written) if isinstance(written, str) else source.named_file(written)
     if path is None:
         raise ValueError("The suite needs `cases`: a file such as cases.csv, or a list of cases.")
     return path
 
 
-def _inline_rows(source: Source, written: list[Any]) -> Iterator[Row]:
+def _inline_rows(source: SuiteSource, written: list[Any]) -> Iterator[Row]:
     for index, item in enumerate(written):
         if isinstance(item, str | dict):
             cells = inline_columns({"input": item} if isinstance(item, str) else item)
@@ -94,14 +90,16 @@ def _inline_cell(name: str, value: Any) -> Any:
     return typed(value) if isinstance(value, dict) else as_text(value) and str(value)
 
 
-def _fill(listing: Listing, rows: Iterable[Row], repeats: int, asked_columns: list[str]) -> Iterator[Problem]:
+def _fill(
+    listing: CaseListing, rows: Iterable[Row], repeats: int, asked_columns: list[str]
+) -> Iterator[Problem]:
     made_ids: Counter[str] = Counter()
     trials = 0
     for row in rows:
         case_id = as_text(row.cells.get("id")).strip() or _made_id(row, asked_columns, made_ids)
         try:
-            if len(case_id) > LONGEST_ID:
-                raise ValueError(f"An id may have at most {LONGEST_ID} characters.")
+            if len(case_id) > MAX_ID_CHARS:
+                raise ValueError(f"An id may have at most {MAX_ID_CHARS} characters.")
             if case_id in listing.lines:
                 raise ValueError(f"The id '{case_id}' is also on line {listing.lines[case_id]}. Rename one.")
             case = make_case(row.cells, repeats=repeats, case_id=case_id)
@@ -110,9 +108,9 @@ def _fill(listing: Listing, rows: Iterable[Row], repeats: int, asked_columns: li
             continue
         listing.cases.append(case)
         listing.lines[case_id] = row.line
-        if (trials := trials + case.repeats) > MOST_TRIALS:
+        if (trials := trials + case.repeats) > MAX_TRIALS:
             yield Problem(
-                f"A target may have {MOST_TRIALS:,} trials. Split the suite.", listing.file, row.line
+                f"A target may have {MAX_TRIALS:,} trials. Split the suite.", listing.file, row.line
             )
             return
 
@@ -138,11 +136,11 @@ def _repeats(cell: Any, default: int) -> int:
     if is_blank(cell):
         return default
     try:
-        if (number := to_number(cell, 1, MOST_REPEATS)) == int(number):
+        if (number := to_number(cell, 1, MAX_REPEATS)) == int(number):
             return int(number)
     except ValueError:
         pass
-    raise ValueError(f"`repeats` must be a whole number from 1 to {MOST_REPEATS:,}, not '{cell}'.")
+    raise ValueError(f"`repeats` must be a whole number from 1 to {MAX_REPEATS:,}, not '{cell}'.")
 
 
 def _messages(cell: Any) -> tuple[Message, ...]:
@@ -155,3 +153,82 @@ def _messages(cell: Any) -> tuple[Message, ...]:
             "with the roles system, user and assistant."
         )
     return tuple(Message(turn["role"], as_text(turn["content"])) for turn in turns)
+
+
+def fingerprint(*parts: object) -> str:
+    data = orjson.dumps(parts, default=str, option=orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS)
+    return hashlib.blake2b(data, digest_size=8).hexdigest()
+
+
+def case_fingerprint(case: Case) -> str:
+    # A turn's keys are not sorted: stored fingerprints have `role` before `content`.
+    turns = [orjson.Fragment(orjson.dumps(turn.to_json())) for turn in case.messages]
+    return fingerprint(case.id, case.columns, case.tags, case.repeats, turns)
+
+
+def cases_fingerprint(cases: Iterable[Case]) -> str:
+    """The same for the same cases in any order."""
+    return fingerprint(sorted(map(case_fingerprint, cases)))
+
+
+def plain(value: Any) -> str:
+    """A tag or a cell as it is compared: `Yes ` is `yes`."""
+    return composed(as_text(value).strip().casefold())
+
+
+def values_of(case: Case, column: str) -> tuple[str, ...]:
+    if column == "tags":
+        return case.tags or ("",)
+    return (plain(case.id if column == "id" else case.columns.get(column)),)
+
+
+def column_names(cases: Iterable[Case]) -> set[str]:
+    return {"id", "tags"}.union(*(case.columns for case in cases))
+
+
+@dataclass(frozen=True)
+class CaseFilter:
+    """Holds for a case that has, in every one of these columns, one of the values."""
+
+    wanted: Mapping[str, tuple[str, ...]]
+
+    @classmethod
+    def of(cls, written: Mapping[str, Any]) -> Self:
+        return cls(
+            {column_key(key): tuple(map(plain, as_list(value) or [""])) for key, value in written.items()}
+        )
+
+    def holds(self, case: Case) -> bool:
+        return all(
+            any(value in wanted for value in values_of(case, column))
+            for column, wanted in self.wanted.items()
+        )
+
+    def __str__(self) -> str:
+        return " and ".join(f"{column}={'|'.join(values)}" for column, values in self.wanted.items())
+
+
+def slices_of(case: Case, columns: Sequence[str]) -> tuple[str, ...]:
+    values = ((column, plain(case.columns.get(column))) for column in columns)
+    return (*case.tags, *(f"{column}={value}" for column, value in values if value))
+
+
+def categories(cases: Sequence[Case], *, without: Collection[str]) -> list[str]:
+    """The columns that sort cases into a few groups, such as a topic or a language."""
+    candidates = column_names(cases) - _NEVER_SLICED - set(without)
+    return [column for column in sorted(candidates) if _is_category(column, cases)]
+
+
+def _is_category(column: str, cases: Sequence[Case]) -> bool:
+    values: set[str] = set()
+    for case in cases:
+        value = plain(case.columns.get(column))
+        values.add(value)
+        if len(value) > MAX_SLICE_CHARS or len(values) > MAX_SLICE_VALUES:
+            return False
+    return 1 < len(values) < len(cases)
+
+
+def first_cell(cells: Columns, names: Sequence[str]) -> str:
+    """The text in the first of these columns that the row has."""
+    return next((as_text(cells[name]).strip() for name in names if name in cells), "")

@@ -1,68 +1,73 @@
 """From a suite file to a `Suite`, or to one error that lists every problem."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Literal
 
-from truemark.errors import InputError, Problem
+from truemark.errors import InputError, Problem, did_you_mean
 from truemark.inputs import documents
-from truemark.providers import TargetSpec
-from truemark.records import column_key
-from truemark.suite.cases import Listing, read_cases
-from truemark.suite.rule_reading import read_rules
-from truemark.suite.settings import Settings
-from truemark.suite.slices import categories
-from truemark.suite.source import Source
-from truemark.suite.suite import Suite
-from truemark.suite.validation import Validation
+from truemark.providers import ModelSpec
+from truemark.records import Case, column_key
+from truemark.suite.cases import categories, column_names, values_of
+from truemark.suite.checks import SuiteCheck, read_checks
+from truemark.suite.source import CaseListing, SuiteSource
+from truemark.suite.suite import Prompt, Suite, SuiteSettings, Target
+from truemark.tables import USUAL_NAMES
 from truemark.templates import Template
 
 # To `plan` needs no keys; to `grade` needs working judges, but no working targets.
 Purpose = Literal["run", "plan", "grade"]
 
-_READ_ONE_BY_ONE = ("system", "prompt", "cases", "translation", "targets", "judges", "checks")
+# Keys that make a suite's cases in place of `cases`. Each kind is imported only by a suite that uses it.
+KINDS = {"translation": "truemark.translation.suite:TranslationSuite"}
+
+_READ_ONE_BY_ONE = ("system", "prompt", "cases", "targets", "judges", "checks", *KINDS)
 # For suites that only call functions or read columns, and so may have no `input`.
 _INPUT_IF_ANY = "{{ input | default('') }}"
 _FILE_NAME = re.compile(r"[\w./-]{1,100}\.\w+")
 
+LIKENESS_OF_A_TYPO = 0.85
+
 
 def load_suite(location: str | Path, purpose: Purpose = "run") -> Suite:
     """Load a suite file, or a folder's suite.yaml."""
-    source = Source(documents.load(_suite_file(Path(location))))
+    source = SuiteSource(documents.load(_suite_file(Path(location))))
     settings = _settings(source)
-    suite_type = Suite
-    if settings.is_translation:
-        # Imported only where it is used: its knowledge of languages slows the start of any run.
-        from truemark.suite.translation import TranslationSuite, with_defaults
-
-        suite_type, settings = TranslationSuite, with_defaults(settings)
-    targets = dict(_targets(source, "targets", settings.targets, purpose))
+    kind = next((load_kind(key) for key in KINDS if key in settings.model_fields_set), Suite)
+    settings = kind.with_defaults(settings)
+    models = dict(_models(source, "targets", settings.targets, purpose))
     if not settings.targets:
         source.complain("There are no targets. Add one, as in `targets: [openai:MODEL]`.", "targets")
-    prompt = _template(source, "prompt", settings.prompt) or Template("")
-    listing = _listing(source, settings, prompt)
+    user = _template(source, "prompt", settings.prompt) or Template("")
+    listing = kind.read_cases(source, settings, user)
+    if _goes_without_input(settings, models.values(), listing.cases):
+        user = Template(_INPUT_IF_ANY)
+    prompt = Prompt(None if settings.system is None else _template(source, "system", settings.system), user)
     path = source.document.path.resolve()
-    suite = suite_type(
+    suite = kind(
         name=settings.name or (path.parent.name if path.stem == "suite" else path.stem),
         path=path,
         settings=settings,
-        system=None if settings.system is None else _template(source, "system", settings.system),
-        prompt=prompt,
         cases=listing.cases,
-        targets=list(targets.values()),
-        judges=[judge for _, judge in _targets(source, "judges", settings.judges, purpose)],
-        rules=read_rules(source, settings.checks),
+        targets=[Target(model.name, model, prompt) for model in models.values()],
+        judges=[judge for _, judge in _models(source, "judges", settings.judges, purpose)],
+        checks=read_checks(source, settings.checks),
         slice_columns=[column_key(column) for column in settings.slices or ()],
     )
-    if _goes_without_input(suite):
-        suite = replace(suite, prompt=Template(_INPUT_IF_ANY))
     if listing.cases:
-        _validate(source, suite, listing, targets)
+        _Validation(source, suite, listing).run(prompt, models)
     if source.problems:
         raise InputError(*sorted(source.problems, key=lambda problem: _place(problem, source)))
     return suite if settings.slices is not None else replace(suite, slice_columns=_categories(suite))
+
+
+def load_kind(key: str) -> type[Suite]:
+    kind: type[Suite] = resolve_name(KINDS[key])
+    return kind
 
 
 def _suite_file(location: Path) -> Path:
@@ -74,26 +79,18 @@ def _suite_file(location: Path) -> Path:
     raise InputError(f"There is no suite at {candidates[0]}. To start one: truemark init shop FOLDER")
 
 
-def _settings(source: Source) -> Settings:
+def _settings(source: SuiteSource) -> SuiteSettings:
     data = source.document.data
     if not isinstance(data, dict):
         raise InputError(
             source.document.problem("A suite is a mapping with `cases`, `targets` and `checks`.")
         )
     with source.reading():
-        return source.document.validate(Settings)
-    return Settings.model_validate({key: data[key] for key in _READ_ONE_BY_ONE if key in data})
+        return source.document.validate(SuiteSettings)
+    return SuiteSettings.model_validate({key: data[key] for key in _READ_ONE_BY_ONE if key in data})
 
 
-def _listing(source: Source, settings: Settings, prompt: Template) -> Listing:
-    if settings.is_translation:
-        from truemark.suite.translation import read_translation
-
-        return read_translation(source, repeats=settings.repeats)
-    return read_cases(source, settings.cases, repeats=settings.repeats, asked_columns=prompt.variables)
-
-
-def _template(source: Source, key: str, written: Any) -> Template | None:
+def _template(source: SuiteSource, key: str, written: Any) -> Template | None:
     with source.reading(key):
         if not isinstance(text := source.inlined(written), str):
             raise ValueError(f"`{key}` must be text or {{file: NAME}}.")
@@ -103,18 +100,18 @@ def _template(source: Source, key: str, written: Any) -> Template | None:
     return None
 
 
-def _is_file_name(text: str, source: Source) -> bool:
+def _is_file_name(text: str, source: SuiteSource) -> bool:
     return bool(_FILE_NAME.fullmatch(text)) and (source.folder / text).is_file()
 
 
-def _targets(
-    source: Source, key: str, written: list[Any], purpose: Purpose
-) -> Iterator[tuple[int, TargetSpec]]:
-    """Each sound target or judge, with its place in the list."""
+def _models(
+    source: SuiteSource, key: str, written: list[Any], purpose: Purpose
+) -> Iterator[tuple[int, ModelSpec]]:
+    """Each valid target's or judge's model, with its place in the list."""
     names: set[str] = set()
     for index, item in enumerate(written):
         with source.reading(key, index):
-            target = source.document.validate(TargetSpec, key, index, data=item)
+            target = source.document.validate(ModelSpec, key, index, data=item)
             faults: list[str | None] = []
             if purpose != "grade" or key == "judges":
                 faults += [
@@ -129,37 +126,137 @@ def _targets(
             yield index, target
 
 
-def _goes_without_input(suite: Suite) -> bool:
-    default_prompt = "prompt" not in suite.settings.model_fields_set
-    local = all(target.is_local for target in suite.targets)
-    return default_prompt and local and not all("input" in case.columns for case in suite.cases)
-
-
-def _validate(source: Source, suite: Suite, listing: Listing, targets: dict[int, TargetSpec]) -> None:
-    validation = Validation(source, suite, listing)
-    if suite.prompt.source:
-        validation.prompts()
-    elif suite.settings.prompt == "":
-        source.complain("The prompt is empty. Delete the key to send each case's input.", "prompt")
-    validation.has_columns(suite.slice_columns, "`slices`", source.document.line("slices"))
-    for index, target in targets.items():
-        line = source.document.line("targets", index)
-        validation.has_columns(target.columns(), f"The target '{target.name}'", line)
-    for rule in suite.rules:
-        validation.rule(rule)
-    if suite.rules and len(suite.rules) == len(suite.settings.checks):
-        validation.coverage()
-    if suite.settings.is_translation:
-        from truemark.suite.translation import check_asking
-
-        check_asking(source, suite, targets)
+def _goes_without_input(settings: SuiteSettings, models: Iterable[ModelSpec], cases: Iterable[Case]) -> bool:
+    default_prompt = "prompt" not in settings.model_fields_set
+    local = all(model.is_local for model in models)
+    return default_prompt and local and not all("input" in case.columns for case in cases)
 
 
 def _categories(suite: Suite) -> list[str]:
-    replies = (target.columns() for target in suite.targets)
-    answers = (template.variables for rule in suite.rules for template in rule.templates)
+    replies = (target.model.columns() for target in suite.targets)
+    answers = (template.variables for check in suite.checks for template in check.templates)
     return categories(suite.cases, without=set().union(*replies, *answers))
 
 
-def _place(problem: Problem, source: Source) -> tuple[bool, int]:
+def _place(problem: Problem, source: SuiteSource) -> tuple[bool, int]:
     return problem.file != source.document.path, problem.line or 0
+
+
+class _Validation:
+    """Whether the prompt, targets and checks fit the cases. A problem that all cases share is listed once."""
+
+    def __init__(self, source: SuiteSource, suite: Suite, listing: CaseListing) -> None:
+        self._source = source
+        self._suite = suite
+        self._listing = listing
+        self._columns = column_names(suite.cases)
+        self._answer_columns = self._columns.intersection(USUAL_NAMES["expected"])
+
+    def run(self, prompt: Prompt, models: Mapping[int, ModelSpec]) -> None:
+        source, suite = self._source, self._suite
+        if prompt.user.source:
+            self._prompt(prompt)
+        elif suite.settings.prompt == "":
+            source.complain("The prompt is empty. Delete the key to send each case's input.", "prompt")
+        self._has_columns(suite.slice_columns, "`slices`", source.document.line("slices"))
+        for index, model in models.items():
+            line = source.document.line("targets", index)
+            self._has_columns(model.columns(), f"The target '{model.name}'", line)
+        for check in suite.checks:
+            self._check(check)
+        if suite.checks and len(suite.checks) == len(suite.settings.checks):
+            self._coverage()
+        suite.validate(source, prompt, models)
+
+    def _prompt(self, prompt: Prompt) -> None:
+        is_default = "prompt" not in self._suite.settings.model_fields_set
+        if is_default and prompt.user.required - self._columns:
+            message = (
+                f"No column holds the questions: the cases have {_listed(self._written_columns())}. "
+                'Name one `input` or `Question`, or set `prompt: "{{ COLUMN }}"`.'
+            )
+            self._source.complain(message, "cases")
+            return
+        for key, template in prompt.templates.items():
+            if self._has_columns(template.required, f"The {key}", self._source.document.line(key)):
+                self._renders(key, template)
+
+    def _check(self, check: SuiteCheck) -> None:
+        user = f"The check '{check.name}'"
+        needed = {column for condition in check.conditions.values() for column in condition.wanted}
+        needed = needed.union(*(template.required for template in check.templates))
+        if not self._has_columns(needed, user, check.line):
+            return
+        self._mistyped_values(check)
+        self._bare_column_names(check)
+        cases = [case for case in self._suite.cases if check.applies_to(case)]
+        faults = [(case, fault) for case in cases if (fault := self._fault(check, case))]
+        if len(faults) == len(cases) > 1 and len({fault for _, fault in faults}) == 1:
+            self._source.complain_at(check.line, f"{user}: {faults[0][1]}")
+            return
+        self._source.problems += [
+            self._listing.problem(case, f"{check.name}: {fault}") for case, fault in faults
+        ]
+        for example in check.examples:
+            if fault := self._fault(check, example.case):
+                advice = "Give the example its columns: {reply: ..., COLUMN: ...}."
+                self._source.complain_at(example.line, f"An example of '{check.name}': {fault} {advice}")
+
+    def _coverage(self) -> None:
+        for case in self._suite.cases:
+            if not any(check.applies_to(case) for check in self._suite.checks):
+                message = "no check applies to it, so any reply would pass. Add one, or mend `when`/`unless`."
+                self._source.problems.append(self._listing.problem(case, message))
+
+    def _has_columns(self, needed: Iterable[str], user: str, line: int) -> bool:
+        missing = sorted(set(needed) - self._columns)
+        for column in missing:
+            hint = did_you_mean(column, self._columns) or f" They have {_listed(self._written_columns())}."
+            self._source.complain_at(line, f"{user} uses the column '{column}', which the cases lack.{hint}")
+        return not missing
+
+    def _written_columns(self) -> Collection[str]:
+        return dict.fromkeys(column for case in self._suite.cases[:100] for column in case.columns)
+
+    def _renders(self, key: str, template: Template) -> None:
+        must_say_something = key == "prompt" and not all(
+            target.model.is_local for target in self._suite.targets
+        )
+        for case in self._suite.cases:
+            try:
+                if not template.render(case.columns).strip() and must_say_something:
+                    raise ValueError("It is empty. Fill in the case's input, or delete the row.")
+            except ValueError as error:
+                self._source.problems.append(self._listing.problem(case, f"{key}: {error}"))
+
+    def _fault(self, check: SuiteCheck, case: Case) -> str | None:
+        try:
+            filled = check.for_case(case)
+        except ValueError as error:
+            return str(error)
+        if filled.needs_judges() and not self._suite.settings.judges:
+            return "It needs a judge. Add one to the suite, as in `judges: [openai:MODEL]`."
+        return filled.problem_with(case)
+
+    def _bare_column_names(self, check: SuiteCheck) -> None:
+        """`contains: Expected Answer` would hold every reply to those two words."""
+        written = check.options.get("value" if check.kind in ("contains", "equals") else "reference")
+        if isinstance(written, str) and (column := column_key(written)) in self._answer_columns:
+            fix = f'For the column, write "{{{{ {column} }}}}".'
+            self._source.complain_at(check.line, f"The check '{check.name}' takes '{written}' as text. {fix}")
+
+    def _mistyped_values(self, check: SuiteCheck) -> None:
+        """A mistyped tag would silently switch a check off."""
+        for word, condition in check.conditions.items():
+            for column, wanted in condition.wanted.items():
+                present = {value for case in self._suite.cases for value in values_of(case, column)}
+                for value in sorted(set(wanted) - present):
+                    if close := get_close_matches(
+                        value, sorted(present - set(wanted)), 1, LIKENESS_OF_A_TYPO
+                    ):
+                        message = f"{word}: no case has {column} '{value}'. Did you mean '{close[0]}'?"
+                        self._source.complain_at(check.line, message)
+
+
+def _listed(names: Collection[str]) -> str:
+    return ", ".join(list(names)[:20])

@@ -6,10 +6,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from truemark.checks import Check, check_kinds, load_check
-from truemark.providers import TargetSpec
-from truemark.suite.rule_reading import RuleKeys
-from truemark.suite.settings import Settings
-from truemark.suite.translation import Block
+from truemark.providers import ModelSpec
+from truemark.suite.checks import SharedKeys
+from truemark.suite.loading import KINDS, load_kind
+from truemark.suite.suite import SuiteSettings
 
 Schema = dict[str, Any]
 
@@ -26,25 +26,25 @@ _TEMPLATE: Schema = {"type": "string", "pattern": r"\{[{%]"}
 def suite_schema() -> Schema:
     """It knows the checks that are installed here, outside ones included."""
     checks = {kind: load_check(kind) for kind in check_kinds()}
-    models: list[type[BaseModel]] = [Settings, Block, TargetSpec, RuleKeys, *checks.values()]
+    own = {key: load_kind(key).own_settings for key in KINDS}
+    models: list[type[BaseModel]] = [SuiteSettings, *own.values(), ModelSpec, SharedKeys, *checks.values()]
     definitions = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
-    suite = definitions.pop(Settings.__name__)
-    shared = definitions.pop(RuleKeys.__name__)["properties"]
+    suite = definitions.pop(SuiteSettings.__name__)
+    shared = definitions.pop(SharedKeys.__name__)["properties"]
     shared |= {word: {**shared[word], "anyOf": [{"type": "object"}]} for word in ("when", "unless")}
-    target = {"anyOf": [{"type": "string"}, {"$ref": f"#/$defs/{TargetSpec.__name__}"}]}
-    rules = [_rule(kind, check, definitions.pop(check.__name__), shared) for kind, check in checks.items()]
+    target = {"anyOf": [{"type": "string"}, {"$ref": f"#/$defs/{ModelSpec.__name__}"}]}
+    listed = [
+        _check_schema(kind, check, definitions.pop(check.__name__), shared) for kind, check in checks.items()
+    ]
     bare = [kind for kind, check in checks.items() if not check.model_fields["value"].is_required()]
-    translation = definitions[Block.__name__]["properties"]
-    for key, also in (("references", _FILE), ("pairs", {"type": "string"}), ("modes", {"type": "string"})):
-        translation[key] = {"description": translation[key]["description"], "anyOf": [translation[key], also]}
     shapes = {
         "system": _TEXT,
         "prompt": _TEXT,
         "cases": {"anyOf": [_TEXT, {"type": "array", "items": {"type": ["object", "string"]}}]},
-        "translation": {"$ref": f"#/$defs/{Block.__name__}"},
+        **{key: {"$ref": f"#/$defs/{model.__name__}"} for key, model in own.items()},
         "targets": _one_or_more(target),
         "judges": _one_or_more(target),
-        "checks": _one_or_more({"anyOf": [{"enum": bare}, *rules]}),
+        "checks": _one_or_more({"anyOf": [{"enum": bare}, *listed]}),
     }
     for key, shape in shapes.items():
         suite["properties"][key] = {"description": suite["properties"][key]["description"], **shape}
@@ -57,7 +57,7 @@ def suite_schema() -> Schema:
     }
 
 
-def _rule(kind: str, check: type[Check], model: Schema, shared: Schema) -> Schema:
+def _check_schema(kind: str, check: type[Check], model: Schema, shared: Schema) -> Schema:
     options = {name: {"anyOf": [shape, _TEMPLATE]} for name, shape in model["properties"].items()}
     options.pop("value")
     return {

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from truemark.errors import InputError, Problem
 from truemark.inputs.documents import Document
 from truemark.inputs.files import read_text
+from truemark.records import Case
 
 Key = str | int
 
 
-class Source:
+class SuiteSource:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.folder = document.path.parent
@@ -57,3 +61,23 @@ class Source:
 def path_from(folder: Path, name: str) -> Path:
     """Only `~/` is the home folder: `~$cases.xlsx` is a file's name."""
     return folder / (Path(name).expanduser() if Path(name).parts[:1] == ("~",) else name)
+
+
+@dataclass
+class CaseListing:
+    """Cases, and where each was written."""
+
+    file: Path
+    cases: list[Case] = field(default_factory=list)
+    lines: dict[str, int] = field(default_factory=dict)
+
+    def problem(self, case: Case, message: str) -> Problem:
+        return Problem(f"Case '{case.id}': {message}", self.file, self.lines[case.id])
+
+
+def as_list(value: Any) -> Any:
+    """One thing may be written without the list around it."""
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+Items = Annotated[list[Any], BeforeValidator(as_list)]

@@ -1,34 +1,105 @@
-"""A suite that has been loaded and found sound."""
+"""The keys of a suite file, and the suite that it loads as."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from truemark.errors import InputError, did_you_mean
-from truemark.providers import Limits, TargetSpec
+from truemark.providers import Limits, ModelSpec
 from truemark.records import Case, Request, column_key
-from truemark.suite.conditions import Condition, column_names, values_of
-from truemark.suite.rules import Rule
-from truemark.suite.settings import USUAL_MAX_TOKENS, Settings
+from truemark.suite.cases import MAX_REPEATS, CaseFilter, column_names, read_cases, values_of
+from truemark.suite.checks import SuiteCheck
+from truemark.suite.source import CaseListing, Items, SuiteSource, as_list
 from truemark.templates import Template
+
+DEFAULT_MAX_TOKENS = 2000
+
+
+class SuiteSettings(BaseModel):
+    """The fields typed `Any` or `Items` are read one by one, so that a fault in one hides no other."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: str | None = Field(None, min_length=1, description="By default, the file's or its folder's name.")
+    system: Any = Field(None, description="The system prompt: a template, or {file: ...}.")
+    prompt: Any = Field("{{ input }}", description="The user's turn: a template, or {file: ...}.")
+    cases: Any = Field(None, description="A table file, or a list of cases.")
+    translation: Any = Field(None, description="Instead of `cases`: a reference set, its pairs and modes.")
+    targets: Items = Field([], description="Who answers the cases.")
+    judges: Items = Field([], description="The primary judge, then its fallbacks.")
+    checks: Items = Field([], description="All that apply to a case must pass.")
+    slices: Annotated[list[str], BeforeValidator(as_list)] | None = Field(
+        None, description="Columns to break the results down by; by default, those with a few short values."
+    )
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS, description="How often each case is asked.")
+    timeout: float = Field(300, gt=0, description="Seconds for a whole call, retries included.")
+    max_tokens: int = Field(DEFAULT_MAX_TOKENS, ge=1, description="The cap on a reply's length.")
+    concurrency: int = Field(8, ge=1, le=4096, description="Calls in flight for each endpoint and key.")
+    max_errors: float = Field(0.1, ge=0, le=1, description="The share of errors and ungraded that is broken.")
+    min_score: float | None = Field(None, ge=0, le=1, description="A lower score exits with 1.")
+    budget: float | None = Field(None, gt=0, description="US dollars after which the run stops, incomplete.")
+    max_drop: float = Field(0.05, ge=0, le=1, description="How far a score may fall below the baseline's.")
+    regression: Literal["cases", "paired"] = Field(
+        "cases", description="Hold each case to the baseline, or the whole suite by a paired test."
+    )
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The templates that make a case into a request."""
+
+    system: Template | None
+    user: Template
+
+    @property
+    def templates(self) -> dict[str, Template]:
+        """By their keys in a suite file."""
+        return ({"system": self.system} if self.system else {}) | {"prompt": self.user}
+
+
+@dataclass(frozen=True)
+class Target:
+    """What answers the cases: a model, and the prompt that it is asked with."""
+
+    name: str
+    model: ModelSpec
+    prompt: Prompt
 
 
 @dataclass(frozen=True)
 class Suite:
-    """`only` holds the `COLUMN=VALUE` filters that narrowed `cases`, if any did."""
+    """`only` holds the `COLUMN=VALUE` filters that narrowed `cases`, if any did.
+
+    A kind of suite that makes its own cases, such as translation, is a subclass: see `loading.KINDS`.
+    """
+
+    scoring: ClassVar[Literal["pass_rate", "mean"]] = "pass_rate"
+    # For a subclass: what is written under its key in a suite file.
+    own_settings: ClassVar[type[BaseModel]]
 
     name: str
     path: Path
-    settings: Settings
-    system: Template | None
-    prompt: Template
+    settings: SuiteSettings
     cases: Sequence[Case]
-    targets: Sequence[TargetSpec]
-    judges: Sequence[TargetSpec]
-    rules: Sequence[Rule]
+    targets: Sequence[Target]
+    judges: Sequence[ModelSpec]
+    checks: Sequence[SuiteCheck]
     slice_columns: Sequence[str]
     only: tuple[str, ...] = ()
+
+    @classmethod
+    def with_defaults(cls, settings: SuiteSettings) -> SuiteSettings:
+        return settings
+
+    @classmethod
+    def read_cases(cls, source: SuiteSource, settings: SuiteSettings, prompt: Template) -> CaseListing:
+        return read_cases(source, settings.cases, repeats=settings.repeats, asked_columns=prompt.variables)
+
+    def validate(self, source: SuiteSource, prompt: Prompt, models: Mapping[int, ModelSpec]) -> None:
+        """Add to the source any problems of this kind of suite. `models` are by their place in `targets`."""
 
     @property
     def folder(self) -> Path:
@@ -39,18 +110,17 @@ class Suite:
         return Limits(self.settings.timeout, self.settings.max_tokens, self.settings.concurrency)
 
     @property
-    def capped_judges(self) -> list[TargetSpec]:
+    def capped_judges(self) -> list[ModelSpec]:
         """The judges as they are called: a cap that keeps replies short must not cut off grades."""
-        cap = max(self.settings.max_tokens, USUAL_MAX_TOKENS)
+        cap = max(self.settings.max_tokens, DEFAULT_MAX_TOKENS)
         return [judge.model_copy(update={"max_tokens": judge.max_tokens or cap}) for judge in self.judges]
 
-    def request(self, case: Case) -> Request:
-        return Request(
-            case, self.prompt.render(case.columns), self.system.render(case.columns) if self.system else None
-        )
+    def request(self, prompt: Prompt, case: Case) -> Request:
+        system = prompt.system.render(case.columns) if prompt.system else None
+        return Request(case, prompt.user.render(case.columns), system)
 
-    def rules_for(self, case: Case) -> list[Rule]:
-        return [rule for rule in self.rules if rule.applies_to(case)]
+    def checks_for(self, case: Case) -> list[SuiteCheck]:
+        return [check for check in self.checks if check.applies_to(case)]
 
     def narrowed(self, only: Sequence[str]) -> Self:
         """The cases that match these `COLUMN=VALUE` filters: any value of a column, and every column."""
@@ -67,7 +137,7 @@ class Suite:
         filters = (f"{key}={value}" for key, values in condition.wanted.items() for value in values)
         return replace(self, cases=cases, only=tuple(sorted(filters)))
 
-    def _condition(self, only: Sequence[str]) -> Condition:
+    def _condition(self, only: Sequence[str]) -> CaseFilter:
         known = column_names(self.cases)
         wanted: dict[str, list[str]] = {}
         for text in only:
@@ -77,4 +147,4 @@ class Suite:
             if column_key(column) not in known:
                 raise InputError(f"--only: the cases have no column '{column}'.{did_you_mean(column, known)}")
             wanted.setdefault(column_key(column), []).append(value)
-        return Condition.of(wanted)
+        return CaseFilter.of(wanted)

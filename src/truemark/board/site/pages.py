@@ -26,9 +26,9 @@ from truemark.board.site.contents import (
 )
 from truemark.board.site.folder import Draft
 from truemark.board.weeks import GRACE, day_of, months_from, sealing_day
-from truemark.checks.translation import PROMPT_VERSION, TASK
 from truemark.report.html import environment, stylesheet
 from truemark.store.boards import Ledger, PageDate
+from truemark.translation.check import PROMPT_VERSION, TASK
 
 MAX_MONTH_LABELS = 12
 # The lowest mean of each shade of a matrix, from the best down.

@@ -96,7 +96,7 @@ def runs(as_json: bool, suite: str | None) -> None:
     from truemark.cli.results import summary_json
     from truemark.report.screen import Screen
     from truemark.report.terminal import print_runs
-    from truemark.runs.summarizing import summarize
+    from truemark.runs.summary import summarize
     from truemark.store import NoStore, Store
 
     try:
@@ -139,7 +139,7 @@ def show(
       truemark show --save baseline.json
     """
     from truemark.cli.results import ReportWriter, print_report, trial_json
-    from truemark.runs.summarizing import summarize
+    from truemark.runs.summary import summarize
     from truemark.store import Store
 
     with Store(create=False) as store:
@@ -192,7 +192,7 @@ def regrade(run_id: str | None, as_json: bool, location: Path | None) -> None:
     from truemark.cli.results import print_result
     from truemark.report.screen import Screen
     from truemark.report.terminal import print_flips
-    from truemark.runs.regrading import regrade_run
+    from truemark.runs.running import regrade_run
     from truemark.store import Store
     from truemark.suite import load_suite
     from truemark.waiting import wait_for

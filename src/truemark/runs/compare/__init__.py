@@ -1,10 +1,8 @@
 """Comparing two runs, or a run with its saved baseline."""
 
-from truemark.runs.compare.baseline import read_baseline, save_baseline
-from truemark.runs.compare.comparison import Change, Comparison, Gap, TargetComparison
-from truemark.runs.compare.pairing import compare
-from truemark.runs.compare.replies import add_replies
-from truemark.runs.compare.snapshot import Snapshot, snapshot_of
+from truemark.runs.compare.comparison import Comparison, Gap, TargetComparison, add_replies, compare
+from truemark.runs.compare.regression import Change
+from truemark.runs.compare.snapshot import Snapshot, read_baseline, save_baseline, snapshot_of
 
 __all__ = [
     "Change",

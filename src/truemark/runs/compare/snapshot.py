@@ -1,14 +1,19 @@
-"""A snapshot: all that a comparison needs of a run, whether it is in the store or in a baseline file."""
+"""A snapshot: what a comparison needs of a run. It is read from the store, or from a baseline file."""
 
+import os
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+import orjson
+from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
-from truemark.runs.summarizing import summarize
+from truemark.errors import InputError, NotMeasured, Problem
+from truemark.inputs.files import read_text
+from truemark.runs.summary import summarize
 from truemark.store import Run, Store
 from truemark.store.trials import TrialResult, decisions_in
 
@@ -16,9 +21,13 @@ SCORE_PLACES = 4
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
+FORMAT = "truemark baseline"
+VERSION = 1
+_REMEDY = "Restore it, or make a new one with: truemark run SUITE --save FILE"
+
 
 @dataclass(slots=True)
-class Result:
+class TargetResult:
     """How one target did on one case, over its repeats.
 
     `scores` holds each measuring check's scores by its name; the list is empty for a check that could not
@@ -41,7 +50,7 @@ class Result:
 class CaseResults:
     """`results` are by target. The rest is as in `PlannedCase`."""
 
-    results: dict[str, Result]
+    results: dict[str, TargetResult]
     checks: tuple[str, ...]
     answer_key: str
     slices: tuple[str, ...] = ()
@@ -77,7 +86,7 @@ def snapshot_of(store: Store, run: Run) -> Snapshot:
     targets = [target.name for target in plan.targets]
     cases = {
         case.id: CaseResults(
-            {name: Result(case.repeats) for name in targets}, case.checks, case.answer_key, case.slices
+            {name: TargetResult(case.repeats) for name in targets}, case.checks, case.answer_key, case.slices
         )
         for case in store.runs.outline(run)
     }
@@ -125,7 +134,7 @@ def _add_trials(cases: Mapping[str, CaseResults], rows: Iterator[TrialResult], c
         cases[case].results[target].why = min(found)[1]
 
 
-def _add_scores(result: Result, grades: Mapping[str, Any]) -> None:
+def _add_scores(result: TargetResult, grades: Mapping[str, Any]) -> None:
     for name, grade in grades.items():
         if grade["score"] is not None and grade["passed"] is not None:
             insort(result.scores.setdefault(name, []), round(grade["score"], SCORE_PLACES))
@@ -140,3 +149,96 @@ def _fault(failing: Sequence[str], grades: Mapping[str, Any]) -> str:
             case {"detail": {"failure_type": str(failure_type)}}:
                 return failure_type.replace("_", " ")
     return f"fails {', '.join(sorted(failing))}" if failing else "ungraded"
+
+
+def save_baseline(snapshot: Snapshot, path: Path) -> None:
+    """Write JSON with a line for each case. Raises `NotMeasured` if a target has no score."""
+    if snapshot.unmeasured:
+        causes = "; ".join(f"{target} is {cause}" for target, cause in snapshot.unmeasured.items())
+        raise NotMeasured(f"{path} was not saved: {causes}.")
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(b"\n".join(_lines(snapshot)) + b"\n")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_baseline(path: Path) -> Snapshot:
+    if not path.exists():
+        raise InputError(f"There is no baseline at {path}. Make one with: truemark run SUITE --save {path}")
+    data = _document(path)
+    origin = {"source": str(path), "is_stored": False, "is_preview": False, "unmeasured": {}}
+    try:
+        snapshot = TypeAdapter(Snapshot).validate_python(data | origin)
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault: str | None = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    else:
+        fault = next(_inconsistencies(snapshot), None)
+    if fault:
+        raise InputError(Problem(f"This baseline is damaged ({fault}). {_REMEDY}", path))
+    return snapshot
+
+
+def _lines(snapshot: Snapshot) -> Iterator[bytes]:
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "suite": snapshot.suite,
+        "max_drop": snapshot.max_drop,
+        "regression": snapshot.regression,
+        "targets": sorted(snapshot.targets),
+        "judges": snapshot.judges,
+        "checks": snapshot.checks,
+    }
+    yield b"{"
+    yield from (_member(key, value) + b"," for key, value in head.items())
+    yield b'"cases": {'
+    yield b",\n".join(_member(name, _written(snapshot.cases[name])) for name in sorted(snapshot.cases))
+    yield b"}}"
+
+
+def _member(key: str, value: object) -> bytes:
+    return orjson.dumps(key) + b": " + orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def _written(case: CaseResults) -> dict[str, Any]:
+    """Without what is empty or zero, so that a line stays short."""
+    results = {
+        target: {name: value for name in result.__slots__ if (value := getattr(result, name))}
+        for target, result in case.results.items()
+    }
+    slices = {"slices": sorted(case.slices)} if case.slices else {}
+    return {"answer_key": case.answer_key, "checks": sorted(case.checks), "results": results, **slices}
+
+
+def _document(path: Path) -> dict[str, Any]:
+    try:
+        data = orjson.loads(read_text(path))
+    except orjson.JSONDecodeError as error:
+        raise InputError(Problem(f"This is not a whole baseline. {_REMEDY}", path, error.lineno)) from None
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise InputError(
+            Problem("This is not a baseline. Make one with: truemark run SUITE --save FILE", path)
+        )
+    if (version := data.get("version")) != VERSION:
+        message = f"This baseline has format version {version!r}, and this truemark reads version {VERSION}."
+        raise InputError(Problem(f"{message} Upgrade truemark.", path))
+    return data
+
+
+def _inconsistencies(snapshot: Snapshot) -> Iterator[str]:
+    if not snapshot.cases or not snapshot.targets:
+        yield "it has no cases or no targets"
+    targets = set(snapshot.targets)
+    for name, case in snapshot.cases.items():
+        if case.results.keys() != targets:
+            yield f"the case '{name}' does not have one result for each target"
+        results = case.results.values()
+        if not snapshot.checks.keys() >= set(case.checks).union(*(result.scores for result in results)):
+            yield f"the case '{name}' names a check that is not listed"
+        if not all(result.graded <= result.asked for result in results):
+            yield f"the counts of the case '{name}' do not add up"

@@ -11,8 +11,7 @@ from typing import Generic, TypeVar
 
 from truemark.report.html import AuditPreview, audit_preview
 from truemark.runs.compare import Comparison, compare, snapshot_of
-from truemark.runs.summarizing import summarize
-from truemark.runs.summary import Summary
+from truemark.runs.summary import Summary, summarize
 from truemark.store import Run, Store
 
 MAX_WAIT_SECONDS = 0.1

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from truemark.errors import InputError
 from truemark.runs.compare import Change, TargetComparison
-from truemark.runs.compare.comparison import Kind
+from truemark.runs.compare.regression import ChangeKind
 from truemark.store import Run
 from truemark.store.browsing import WORST_FIRST, Browsing, Glimpse
 from truemark.web.viewer.cache import Pairing
@@ -104,7 +104,7 @@ def _rows(pairing: Pairing) -> Iterator[_Row]:
     """Changed cases, worst first, and then the others in the suite's order."""
     targets = pairing.comparison.targets
     listed = set()
-    for kind in get_args(Kind):
+    for kind in get_args(ChangeKind):
         for target in targets:
             for change in target.changed:
                 if change.kind == kind:

@@ -1,0 +1,211 @@
+"""Reading an HTTP response: its JSON, and for an error, its kind and whether to try again."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any
+
+import orjson
+
+from truemark.records import ErrorKind, Failure
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return self.body.decode("utf-8-sig", errors="replace")
+
+    def json(self) -> Any:
+        """The body's data, or None if it is not JSON."""
+        try:
+            return orjson.loads(self.body)
+        except ValueError:
+            pass
+        try:  # orjson refuses half an emoji and NaN, both of which real servers send.
+            return json.loads(self.text, parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
+            return None
+
+
+def dig(data: Any, *path: str | int) -> Any:
+    """The value at this path, or None."""
+    for step in path:
+        if isinstance(data, dict):
+            data = data.get(step)
+        elif isinstance(data, list) and isinstance(step, int) and -len(data) <= step < len(data):
+            data = data[step]
+        else:
+            return None
+    return data
+
+
+def text_at(data: Any, *path: str | int) -> str:
+    value = dig(data, *path)
+    return value if isinstance(value, str) else ""
+
+
+def list_at(data: Any, *path: str | int) -> list[Any]:
+    value = dig(data, *path)
+    return value if isinstance(value, list) else []
+
+
+def count_at(data: Any, *path: str | int) -> int | None:
+    value = dig(data, *path)
+    return value if type(value) is int and 0 <= value < 2**31 else None
+
+
+class Remedy(Enum):
+    NONE = auto()  # This prompt is refused; others may be fine.
+    RETRY = auto()  # A passing fault.
+    RECONNECT = auto()  # Nobody answered. Retry, and stop the target if it stays so.
+    SLOW_DOWN = auto()  # Fewer calls at once, and wait.
+    FEWER_CALLS = auto()  # Perhaps quota reserved by calls in flight. Final once it is refused alone.
+    STOP = auto()  # Every call will get the same.
+
+
+@dataclass(frozen=True, slots=True)
+class RetryableFailure:
+    """A failed attempt. `wait` is how many seconds the server asked for."""
+
+    failure: Failure
+    remedy: Remedy
+    wait: float | None = None
+
+
+OVERLOADED_WAIT = 1.0
+# What the header x-should-retry makes of a remedy.
+_OVERRULED = {
+    (Remedy.RETRY, "false"): Remedy.NONE,
+    (Remedy.SLOW_DOWN, "false"): Remedy.FEWER_CALLS,
+    (Remedy.NONE, "true"): Remedy.RETRY,
+}
+_MONEY = re.compile(
+    r"insufficient_(quota|funds)|credit_balance_exhausted|spend_limit|usage_limit_exceeded|billing"
+    r"|quota_for_entity_exceeded|perday"
+)
+_FILTERED = re.compile(r"content_filter|content_policy|moderation|guardrail|responsibleai|invalid_prompt")
+# Reserved quota and limits that a customer set are told by their wording alone.
+_QUOTA_WORDS = re.compile(r"quota|credit|balance|budget|billing|spend|usage limit|estimated cost", re.I)
+_SPENT_WORDS = re.compile(r"credit balance|spend limit|usage limits", re.I)
+_MODERATION_WORDS = re.compile(r"moderation|flagged|guardrail", re.I)
+_REQUEST_ID = re.compile(r"\breq_\w+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
+_MARKUP = re.compile(r"<[^<>]*>")
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "context_length_exceeded": 400,
+    "invalid_api_key": 401,
+    "authentication_error": 401,
+    "insufficient_quota": 429,
+    "rate_limit_exceeded": 429,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+
+
+def refusal(response: Response, data: Any) -> RetryableFailure:
+    """Classify an error status, or a 200 whose `data` holds an error."""
+    data = data[0] if isinstance(data, list) and data else data
+    error = dig(data, "error") or data
+    words = _words(error) or (_MARKUP.sub(" ", response.text) if data is None else response.text)
+    codes = _codes(error)
+    status = response.status
+    if status < 300:
+        named = (_STATUS_OF_TYPE[code] for code in codes.split() if code in _STATUS_OF_TYPE)
+        status = count_at(error, "code") or next(named, 500)
+    wait = _wait(response, error)
+    kind, remedy = _meaning(status, codes, words, hinted=wait is not None)
+    remedy = _OVERRULED.get((remedy, response.headers.get("x-should-retry", "")), remedy)
+    if remedy is Remedy.FEWER_CALLS and _MONEY.search(codes):
+        wait = None  # Waiting does not help when the money is spent, and would delay stopping.
+    if 300 <= response.status < 400:
+        words = (
+            "a redirect, which is not followed because it could carry the key away. Give the final address."
+        )
+    message = f"HTTP {response.status}: {_REQUEST_ID.sub('…', words).strip() or 'no message'}"
+    return RetryableFailure(
+        Failure(kind, message), remedy, OVERLOADED_WAIT if wait is None and status == 529 else wait
+    )
+
+
+def _meaning(status: int, codes: str, words: str, *, hinted: bool) -> tuple[ErrorKind, Remedy]:
+    if status in (400, 403) and (_FILTERED.search(codes) or _MODERATION_WORDS.search(words)):
+        return "blocked", Remedy.NONE
+    if status == 401 or "api_key_invalid" in codes:
+        return "auth", Remedy.STOP
+    if status == 429 and words.startswith("Request too large"):
+        return "request", Remedy.NONE  # More than a minute's allowance: no wait helps.
+    if status == 400 and "output limit was reached" in words:
+        return "cut_off", Remedy.NONE
+    if status == 429:
+        return ("quota", Remedy.FEWER_CALLS) if _MONEY.search(codes) else ("rate_limit", Remedy.SLOW_DOWN)
+    if status == 402:
+        passing = "in_flight_budget" in codes or (hinted and not _MONEY.search(codes))
+        return "quota", Remedy.SLOW_DOWN if passing else Remedy.FEWER_CALLS
+    if status == 403:
+        return "quota" if _MONEY.search(codes) or _QUOTA_WORDS.search(words) else "auth", Remedy.FEWER_CALLS
+    if status == 400 and (_MONEY.search(codes) or _SPENT_WORDS.search(words)):
+        return "quota", Remedy.STOP
+    if status == 404 or 300 <= status < 400:
+        return "request", Remedy.STOP
+    if status in (408, 409) or (status >= 500 and status != 501):
+        return "server", Remedy.RETRY
+    return "request", Remedy.NONE
+
+
+def _words(error: Any) -> str:
+    if isinstance(error, str):
+        return error
+    return text_at(error, "message") or text_at(error, "detail")
+
+
+def _codes(error: Any) -> str:
+    """The fields that name the cause. Wording misleads: Gemini's per-minute limit talks of billing."""
+    codes = [
+        text_at(error, "type"),
+        text_at(error, "code"),
+        text_at(error, "innererror", "code"),
+        text_at(error, "details", "error_code"),
+        text_at(error, "metadata", "error_type"),
+        text_at(error, "metadata", "limit_source"),
+        "moderation" if dig(error, "metadata", "flagged_input") else "",
+    ]
+    for detail in list_at(error, "details"):
+        codes.append(text_at(detail, "reason"))
+        codes += [text_at(violation, "quotaId") for violation in list_at(detail, "violations")]
+    return " ".join(codes).lower()
+
+
+def _wait(response: Response, error: Any) -> float | None:
+    header = response.headers.get("Retry-After", "")
+    hints = [
+        _number(response.headers.get("retry-after-ms", "")) / 1000,
+        _number(header),
+        _seconds_until(header),
+        *(_number(text_at(detail, "retryDelay").removesuffix("s")) for detail in list_at(error, "details")),
+    ]
+    return next((max(hint, 0.0) for hint in hints if math.isfinite(hint)), None)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _seconds_until(date: str) -> float:
+    try:
+        moment = parsedate_to_datetime(date)
+    except (ValueError, OverflowError):
+        return math.nan
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()

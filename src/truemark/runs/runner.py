@@ -1,0 +1,205 @@
+"""Running trials: asking each target, grading its replies, and storing the results as they come."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Awaitable, Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+from truemark.checks import CheckContext
+from truemark.errors import InputError, NotMeasured, Problem, quote
+from truemark.providers import ProviderPool
+from truemark.providers.judges import Panel
+from truemark.records import TRANSCRIPT, Case, Failure, Grade, Reply, Request, Trial
+from truemark.runs.responder import Responder
+from truemark.runs.spending import Budget
+from truemark.store import Plan, Store
+from truemark.suite import Example, Prompt, Suite, SuiteCheck, case_fingerprint
+from truemark.templates import Template, as_text
+from truemark.waiting import for_each, gather
+
+BATCH_SECONDS = 0.03
+
+
+class TrialRunner:
+    """Runs trials: calls the target, then grades the reply. It holds the suite's open connections."""
+
+    def __init__(self, suite: Suite, plan: Plan) -> None:
+        self.suite = suite
+        self.models = {target.name: target.model for target in suite.targets}
+        self.judges: Panel | None = None
+        self._pool = ProviderPool(suite.folder, suite.limits)
+        self._responders: dict[str, Responder] = {}
+        self._fingerprints = {check.name: check.fingerprint for check in plan.checks}
+        # From the plan, because in a regrade the suite's prompts may no longer be those that were sent.
+        self._prompts = {
+            target.name: Prompt(
+                None if target.system is None else Template(target.system), Template(target.prompt)
+            )
+            for target in plan.targets
+        }
+
+    async def __aenter__(self) -> Self:
+        if self.suite.judges:
+            self.judges = Panel([self._pool.connect(judge) for judge in self.suite.capped_judges])
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._pool.__aexit__()
+
+    async def verify_examples(self) -> None:
+        """Raises `InputError` if a check gets one wrong, and `NotMeasured` if the judges gave no grade."""
+        wrong: list[Problem] = []
+        unanswered: list[Problem] = []
+
+        async def verify(job: tuple[SuiteCheck, Example]) -> None:
+            check, example = job
+            grade = await self.apply(check, self.context(example.case, Reply(example.reply)))
+            if grade.passed == example.passes:
+                return
+            wanted = (
+                f"The check '{check.name}' must {'pass' if example.passes else 'fail'} {quote(example.reply)}"
+            )
+            did = {True: "passed it", False: "failed it", None: "could not decide"}[grade.passed]
+            problem = Problem(f"{wanted}, but {did}: {grade.reason}", self.suite.path, example.line)
+            judged = self.asks_judges(check, example.case)
+            (unanswered if grade.passed is None and judged else wrong).append(problem)
+
+        jobs = ((check, example) for check in self.suite.checks for example in check.examples)
+        await for_each(jobs, verify, at_once=self.suite.settings.concurrency)
+        if wrong:
+            raise InputError(*sorted(wrong, key=lambda problem: problem.line or 0))
+        if unanswered:
+            raise NotMeasured(f"No judge graded the examples, so no target was called.\n{unanswered[0]}")
+
+    async def run_pending(
+        self,
+        done: Container[tuple[str, str, int]],
+        budget: Budget,
+        on_trial: Callable[[Trial], Awaitable[None]],
+    ) -> None:
+        """Run every trial whose case, target and repeat are not `done`, for all targets at once."""
+
+        def pending(target: str) -> Iterator[tuple[Case, int]]:
+            for case in self.suite.cases:
+                for repeat in range(case.repeats):
+                    if (case.id, target, repeat) in done:
+                        continue
+                    if self.stopped(target) or budget.is_spent:
+                        return
+                    yield case, repeat
+
+        async def run(target: str, job: tuple[Case, int]) -> None:
+            case, repeat = job
+            if trial := await self.run_trial(case, target, repeat):
+                budget.spend_on(trial)
+                await on_trial(trial)
+
+        at_once = self.suite.settings.concurrency
+        await gather(for_each(pending(name), partial(run, name), at_once=at_once) for name in self.models)
+
+    async def run_trial(self, case: Case, target: str, repeat: int) -> Trial | None:
+        """None if we stopped calling the target before this trial's turn came."""
+        request = self.suite.request(self._prompts[target], case)
+        outcome = await self.ask(request, target)
+        if isinstance(outcome, Failure):
+            never_asked = self.stopped(target) and not outcome.attempts
+            return None if never_asked else Trial(case.id, target, repeat, outcome)
+        return Trial(
+            case.id, target, repeat, outcome, await self.grade(self._context(case, request, outcome))
+        )
+
+    async def ask(self, request: Request, target: str) -> Reply | Failure:
+        if target not in self._responders:
+            self._responders[target] = Responder(self._pool, self.models[target])
+        return await self._responders[target].ask(request)
+
+    def stopped(self, target: str) -> Failure | None:
+        """The failure that made us stop calling this target."""
+        responder = self._responders.get(target)
+        return responder.stopped if responder else None
+
+    def context(self, case: Case, reply: Reply, target: str | None = None) -> CheckContext:
+        """For a reply that was not asked for just now: a stored one, or without a `target`, a made-up one."""
+        try:
+            request = self.suite.request(self._prompts[target or next(iter(self._prompts))], case)
+        except ValueError:  # An example need not have the columns that the prompt uses.
+            request = Request(case, as_text(case.columns.get("input")))
+        return self._context(case, request, reply)
+
+    def _context(self, case: Case, request: Request, reply: Reply) -> CheckContext:
+        if reply.transcript is not None:
+            request = replace(request, prompt=request.prompt.replace(TRANSCRIPT, reply.transcript))
+        return CheckContext(case, request, reply, self.judges, self.suite.settings.timeout)
+
+    async def grade(
+        self, context: CheckContext, earlier: Mapping[str, Grade] | None = None
+    ) -> dict[str, Grade]:
+        """A grade from each check that applies. An earlier decision on the same basis is kept."""
+        standing = {grade.basis: grade for grade in (earlier or {}).values() if grade.passed is not None}
+        of_case = case_fingerprint(context.case)
+        grades = {}
+        for check in self.suite.checks_for(context.case):
+            basis = self._fingerprints[check.name] + of_case
+            grades[check.name] = standing.get(basis) or replace(await self.apply(check, context), basis=basis)
+        return grades
+
+    def asks_judges(self, check: SuiteCheck, case: Case) -> bool:
+        return bool(self.suite.judges) and check.for_case(case).needs_judges() is not False
+
+    async def apply(self, check: SuiteCheck, context: CheckContext) -> Grade:
+        """One check's grade. A check that raises, or returns no valid grade, has not decided."""
+        try:
+            grade = check.for_case(context.case).grade(context.case, context.reply.text, context)
+            if inspect.isawaitable(grade):
+                grade = await grade
+        except Exception as error:
+            return Grade(None, f"The check raised {type(error).__name__}: {error}")
+        if not isinstance(grade, Grade) or grade.passed not in (True, False, None):
+            return Grade(None, "The check gave something other than a Grade of True, False or None.")
+        if grade.score is not None and not 0 <= grade.score <= 1:
+            return Grade(None, "The check gave a score that is not a number from 0 to 1.")
+        return grade
+
+
+class TrialWriter:
+    """Stores trials in batches, on another thread, so that a busy database uses up no trial's deadline.
+
+    While a batch is being written, a worker that brings a trial waits. That bounds what a crash can lose, and
+    the memory that a slow database can cost. On exit, even by an error, it stores what it holds.
+    """
+
+    def __init__(self, store: Store, write: Callable[[Sequence[Trial]], None]) -> None:
+        self._store = store
+        self._write_batch = write
+        self._waiting: list[Trial] = []
+        self._due = 0.0
+        self._writer: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._written()
+
+    async def add(self, trial: Trial) -> None:
+        self._waiting.append(trial)
+        if self._writer is None:
+            self._due = time.monotonic() + BATCH_SECONDS
+            self._writer = asyncio.create_task(self._write())
+        elif time.monotonic() >= self._due:
+            await self._written()
+
+    async def _written(self) -> None:
+        if self._writer is not None:
+            await asyncio.shield(self._writer)
+
+    async def _write(self) -> None:
+        await asyncio.sleep(self._due - time.monotonic())
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            await asyncio.to_thread(self._store.database.retry_on_outage, partial(self._write_batch, batch))
+        # After a failed write this line is not reached, so every later `add` raises that error.
+        self._writer = None
