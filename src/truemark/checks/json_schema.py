@@ -1,13 +1,11 @@
 """The `json_schema` check."""
 
 import re
-from functools import cached_property
 from typing import Any
 
 import orjson
 from jsonschema import SchemaError
 from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from pydantic import field_validator
 from referencing import Registry
@@ -49,11 +47,8 @@ class JsonSchema(Check):
             data = orjson.loads(fenced[1] if fenced else reply)
         except orjson.JSONDecodeError as error:
             return Grade(False, f"The reply is not JSON: {error}.")
-        if misfit := best_match(self._validator.iter_errors(data)):
+        # An empty registry keeps a `$ref` from being fetched over the network.
+        validator = validator_for(self.value)(self.value, registry=Registry())
+        if misfit := best_match(validator.iter_errors(data)):
             return Grade(False, f"At {misfit.json_path}: {clip(misfit.message, MAX_REASON_CHARS)}.")
         return Grade(True, "The reply is JSON that fits the schema.")
-
-    @cached_property
-    def _validator(self) -> Validator:
-        # An empty registry keeps a `$ref` from being fetched over the network.
-        return validator_for(self.value)(self.value, registry=Registry())
