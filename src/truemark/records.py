@@ -212,6 +212,10 @@ class Grade:
     detail: Mapping[str, Any] | None = None
     basis: str = ""
 
+    def with_basis(self, basis: str) -> "Grade":
+        """As `dataclasses.replace`, which is too slow to call for every grade."""
+        return Grade(self.passed, self.reason, self.score, self.judge, self.usage, self.detail, basis)
+
 
 @dataclass(frozen=True, slots=True)
 class Trial:

@@ -226,9 +226,11 @@ class Caller:
         result: Reply | Failure | RetryableFailure
         try:
             # A Python function is timed by `usercode.call`, which can say why it was late.
-            left = None if self._is_local else call.deadline.seconds - call.deadline.spent
-            async with asyncio.timeout(left):
+            if self._is_local:
                 result = await self._provider.attempt(call.request)
+            else:
+                async with asyncio.timeout(call.deadline.seconds - call.deadline.spent):
+                    result = await self._provider.attempt(call.request)
         except TimeoutError:
             result = Failure("timeout", f"No whole reply within {call.deadline.seconds:g} s.")
         except Exception as error:

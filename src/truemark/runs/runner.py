@@ -143,7 +143,7 @@ class TrialRunner:
         grades = {}
         for check in self.suite.checks_for(context.case):
             basis = self._fingerprints[check.name] + of_case
-            grades[check.name] = standing.get(basis) or replace(await self.apply(check, context), basis=basis)
+            grades[check.name] = standing.get(basis) or (await self.apply(check, context)).with_basis(basis)
         return grades
 
     def asks_judges(self, check: SuiteCheck, case: Case) -> bool:

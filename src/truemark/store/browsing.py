@@ -13,7 +13,7 @@ from truemark.records import State, Trial
 from truemark.store.database import Database
 from truemark.store.runs import Run
 from truemark.store.schema import Prose, cases, trials
-from truemark.store.trials import MARKS, trial_from_row
+from truemark.store.trials import MARKS, select_trials, trial_from_row
 
 KINDS = ("failed", "error", "ungraded", "passed", "flaky", "differ")
 MAX_SEARCH_WORDS = 10
@@ -200,7 +200,7 @@ class Browsing:
             return [Glimpse(TrialKey(case, target, repeat), *rest) for case, target, repeat, *rest in rows]
 
     def trial(self, key: TrialKey) -> Trial | None:
-        query = select(trials).where(trials.c.run_id == self._run.id, trials.c.case_id == key.case)
+        query = select_trials().where(trials.c.run_id == self._run.id, trials.c.case_id == key.case)
         query = query.where(trials.c.target == key.target, trials.c.repeat == key.repeat)
         with self._database.read() as connection:
             row = connection.execute(query).first()

@@ -177,11 +177,19 @@ class Runs:
 
     def cases(self, run: Run, ids: Collection[str] | None = None) -> Iterator[PlannedCase]:
         """A run's cases, or only those with these ids, in the suite's order."""
-        query = select(cases).where(cases.c.run_id == run.id)
+        columns = cases.c[
+            "id", "cells", "tags", "repeats", "messages", "audio", "slices", "checks", "answer_key"
+        ]
+        query = select(*columns).where(cases.c.run_id == run.id)
         query = query if ids is None else query.where(cases.c.id.in_(ids))
         with self._database.read() as connection:
             for row in connection.execute(query.order_by(cases.c.position)).yield_per(500):
-                yield _planned_case(row)
+                case_id, cells, tags, repeats, messages, audio, slices, checks, answer_key = row
+                turns = tuple(map(Message.from_json, messages))
+                case = Case(
+                    case_id, Columns(cells), tuple(tags), repeats, turns, Path(audio) if audio else None
+                )
+                yield PlannedCase(case, tuple(slices), tuple(checks), answer_key)
 
     def outline(self, run: Run) -> Iterator[CaseOutline]:
         query = select(*cases.c[CaseOutline._fields]).where(cases.c.run_id == run.id)
@@ -281,12 +289,6 @@ def _case_row(run_id: str, position: int, planned: PlannedCase) -> dict[str, Any
         "messages": [turn.to_json() for turn in case.messages],
         "cells": case.columns,
     }
-
-
-def _planned_case(row: AnyRow) -> PlannedCase:
-    turns, audio = tuple(map(Message.from_json, row.messages)), Path(row.audio) if row.audio else None
-    case = Case(row.id, Columns(row.cells), tuple(row.tags), row.repeats, turns, audio)
-    return PlannedCase(case, tuple(row.slices), tuple(row.checks), row.answer_key)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from sqlalchemy import (
     Connection,
     Executable,
     Select,
+    Table,
     and_,
     bindparam,
     distinct,
@@ -116,7 +117,7 @@ class Trials:
         """The first trials that this check failed."""
         place = [planned.name for planned in run.plan.checks].index(check) + 1
         failed = func.substr(trials.c.marks, place, 1) == MARKS[False]
-        query = select(trials).where(trials.c.run_id == run.id, failed).order_by(*_KEY).limit(limit)
+        query = select_trials().where(trials.c.run_id == run.id, failed).order_by(*_KEY).limit(limit)
         return [trial_from_row(row) for row in self._stream(query)]
 
     def cases_failed_by(self, run: Run, targets: Collection[str]) -> list[str]:
@@ -146,12 +147,12 @@ class Trials:
         page = list(self._stream(query))
         while page:
             yield from map(trial_from_row, page)
-            page = list(self._stream(query.where(_after(page[-1]))))
+            page = list(self._stream(query.where(_after(run, page[-1]))))
 
     def earlier(self, run: Run, trial: Trial) -> list[Trial]:
         """How this trial stood before each resume or regrade that changed it, oldest first."""
         past = earlier_trials.c
-        query = select(earlier_trials).order_by(past.id)
+        query = select_trials(earlier_trials).order_by(past.id)
         key = (past.run_id == run.id, past.case_id == trial.case, past.target == trial.target)
         return [trial_from_row(row) for row in self._stream(query.where(*key, past.repeat == trial.repeat))]
 
@@ -214,14 +215,14 @@ def _in_order(run: Run) -> Select[*tuple[Any, ...]]:
     Two trials of one case keep the primary key's order, so that no reply has to be sorted.
     """
     same_case = (cases.c.run_id == trials.c.run_id) & (cases.c.id == trials.c.case_id)
-    query = select(trials).join(cases, same_case).where(cases.c.run_id == run.id)
+    query = select_trials().join(cases, same_case).where(cases.c.run_id == run.id)
     return query.order_by(cases.c.position, *_KEY[1:])
 
 
-def _after(row: AnyRow) -> ColumnElement[bool]:
+def _after(run: Run, row: AnyRow) -> ColumnElement[bool]:
     """The trials that follow this one in the suite's order."""
     its = cases.alias().c
-    position = select(its.position).where(its.run_id == row.run_id, its.id == row.case_id).scalar_subquery()
+    position = select(its.position).where(its.run_id == run.id, its.id == row.case_id).scalar_subquery()
     later_in_case = tuple_(*_KEY[1:]) > (row.target, row.repeat)
     return and_(cases.c.position >= position, or_(cases.c.id != row.case_id, later_in_case))
 
@@ -282,18 +283,23 @@ def decisions_in(marks: str, checks: Sequence[str]) -> dict[str, bool | None]:
     return {name: _DECISIONS[mark] for name, mark in zip(checks, marks, strict=False) if mark in _DECISIONS}
 
 
+def select_trials(table: Table = trials) -> Select[*tuple[Any, ...]]:
+    """A query whose rows `trial_from_row` reads. Unpacking them is much faster than reading by name."""
+    key, usage = ("case_id", "target", "repeat"), ("input_tokens", "output_tokens", "cost")
+    outcome = ("error_kind", "error_message", "model", "seconds", "reply", "call")
+    return select(*table.c[*key, *outcome, "grades", *usage])
+
+
 def trial_from_row(row: AnyRow) -> Trial:
-    """The trial in a row that has the columns of `trials`."""
-    call, usage = row.call, Usage(row.input_tokens, row.output_tokens, row.cost)
-    call["attempts"] = tuple(Attempt(**attempt) for attempt in call["attempts"])
+    case, target, repeat, error_kind, error_message, model, seconds, reply, call, grades, *usage = row
+    call["attempts"] = tuple([Attempt(**attempt) for attempt in call["attempts"]])
     if "turns" in call:
         call["passages"] = tuple(Passage(**passage) for passage in call["passages"])
         call["tool_calls"] = tuple(ToolCall(**tool_call) for tool_call in call["tool_calls"])
         call["turns"] = tuple(map(Message.from_json, call["turns"]))
-    call |= {"text": row.reply, "model": row.model, "seconds": row.seconds, "usage": usage}
-    outcome = Failure(row.error_kind, row.error_message, **call) if row.error_kind else Reply(**call)
-    grades = row.grades
+    call |= {"text": reply, "model": model, "seconds": seconds, "usage": Usage(*usage)}
+    outcome = Failure(error_kind, error_message, **call) if error_kind else Reply(**call)
     for name, grade in grades.items():
         grade["usage"] = grade["usage"] and Usage(**grade["usage"])
         grades[name] = Grade(**grade)
-    return Trial(row.case_id, row.target, row.repeat, outcome, grades)
+    return Trial(case, target, repeat, outcome, grades)

@@ -68,7 +68,7 @@ class SuiteCheck:
 
     def for_case(self, case: Case) -> Check:
         """The check with its templates filled from this case. Raises ValueError."""
-        key = repr([template.value(case.columns) for template in self.templates])
+        key = repr([template.value(case.columns) for template in self.templates]) if self.templates else ""
         if key not in self._made:
             if len(self._made) >= MAX_CHECKS_CACHED:
                 self._made.clear()
