@@ -136,7 +136,8 @@ def test_another_model_behind_a_judges_name_and_another_prompt_for_the_pipeline_
     ):
         run = publisher.stores(day, day, [90], judge="primary")
         judges = (PlannedTarget("primary", "", {"model": model}),)
-        publisher.store.runs.update(run, plan=replace(run.plan, judges=judges, prompt=prompt))
+        targets = (replace(run.plan.targets[0], prompt=prompt),)
+        publisher.store.runs.update(run, plan=replace(run.plan, judges=judges, targets=targets))
     [row] = publisher.builds()
     assert [judge["name"] for judge in row["judges"]] == ["openai:a as primary", "openai:b as primary"]
     assert "judge changed" in page(row["page"]) and "sent with each case changed" in page(row["page"])
