@@ -2,10 +2,10 @@
 
 import multiprocessing
 import os
+import re
 import shutil
 import signal
 import sqlite3
-import time
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -171,12 +171,24 @@ def test_several_processes_open_it_at_once():
     assert rows()["store_version"] == [{"version": VERSION}]
 
 
-def test_it_is_not_migrated_under_a_run_of_the_old_release():
+@pytest.mark.parametrize("finished", [False, True], ids=["run", "regrade"])
+def test_it_is_not_migrated_under_a_run_of_the_old_release(finished):
     before = rows()
-    [running] = [run["id"] for run in before["runs"] if not run["finished_at"]]
+    [running] = [run["id"] for run in before["runs"] if bool(run["finished_at"]) == finished]
     with closing(Database(None)) as old, old.lock(lock_name(running)), pytest.raises(Busy, match=running):
         Store()
     assert rows() == before
+
+
+def test_a_run_that_the_old_release_stores_after_the_migration_can_be_read():
+    """It may have opened the store long before, and since then been trying its checks' examples."""
+    old = rows()["runs"][0]
+    with Store() as store:
+        late = old | {"id": "late"}
+        columns, values = ", ".join(f'"{name}"' for name in late), ", ".join(f":{name}" for name in late)
+        with store.database.write() as connection:
+            connection.execute(text(f"INSERT INTO runs ({columns}) VALUES ({values})"), late)
+        assert store.runs.get("late").plan == store.runs.get(old["id"]).plan
 
 
 def test_a_migration_that_fails_says_so_and_changes_nothing():
@@ -187,14 +199,24 @@ def test_a_migration_that_fails_says_so_and_changes_nothing():
     assert rows() == before
 
 
-def test_100_000_trials_migrate_within_30_seconds():
+def test_100_000_trials_migrate_without_being_read_or_rewritten():
     [trial] = [row for row in rows()["trials"] if row["case_id"] == "right"]
     copied = ", ".join("n" if column == "repeat" else f'"{column}"' for column in trial)
     execute(
         "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 99998) "
         f"INSERT INTO trials SELECT {copied} FROM numbers, trials WHERE case_id = 'right'"
     )
-    began = time.monotonic()
+    statements = []
+
+    def note(connection, cursor, statement, *_):
+        statements.append(statement)
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        open_store()
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert any(statement.startswith("ALTER TABLE") for statement in statements)
+    assert [statement for statement in statements if re.search(r"\b(trials|cases)\b", statement)] == []
     with Store() as store:
-        assert time.monotonic() - began < 30
         assert len(store.trials.states(store.runs.get())) == 100_000

@@ -9,7 +9,7 @@ from sqlalchemy.schema import CreateColumn
 from truemark.errors import InputError, NotMeasured
 from truemark.store import schema
 from truemark.store.database import WAIT_FOR_OTHER_WRITERS, Busy, Database
-from truemark.store.runs import lock_name
+from truemark.store.runs import lock_name, plan_from_1
 from truemark.store.schema import VERSION, labels, runs, store_version
 
 
@@ -60,7 +60,8 @@ def _migrate(database: Database, version: int) -> None:
     try:
         with database.write() as connection:
             # An earlier release checks the format only on opening, and would go on writing the old one.
-            for run_id in connection.scalars(select(runs.c.id).where(runs.c.finished_at.is_(None))).all():
+            # A finished run counts too: it may be in a regrade, or about to be resumed.
+            for run_id in connection.scalars(select(runs.c.id)).all():
                 if database.is_locked(lock_name(run_id)):
                     raise Busy(
                         f"An earlier truemark is writing run {run_id} to the store {database.name}. "
@@ -88,17 +89,10 @@ def _from_1(connection: Connection) -> None:
     labelled = set(connection.scalars(select(labels.c.run_id).distinct()))
     for run_id in connection.scalars(select(runs.c.id)).all():
         plan = connection.execute(select(runs.c.plan).where(runs.c.id == run_id)).scalar_one()
-        connection.execute(runs.update().where(runs.c.id == run_id).values(plan=_plan_from_1(plan)))
+        connection.execute(runs.update().where(runs.c.id == run_id).values(plan=plan_from_1(plan)))
         for check in plan["checks"] if run_id in labelled else ():
             of_check = labels.update().where(labels.c.run_id == run_id, labels.c.check_name == check["name"])
             connection.execute(of_check.values(check_fingerprint=check["fingerprint"]))
-
-
-def _plan_from_1(plan: dict[str, Any]) -> dict[str, Any]:
-    """In format 1, all targets shared one prompt, and a flag marked a translation run."""
-    prompt = {key: plan.pop(key) for key in ("system", "prompt")}
-    scoring = "mean" if plan.pop("is_translation") else "pass_rate"
-    return plan | {"targets": [target | prompt for target in plan["targets"]], "scoring": scoring}
 
 
 def _add_column(connection: Connection, column: Any) -> None:

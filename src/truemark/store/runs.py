@@ -107,12 +107,22 @@ class Plan:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
+        if "scoring" not in data:  # From an earlier release that opened the store before it was migrated.
+            data = plan_from_1(data)
         nested = {
             "targets": tuple(PlannedTarget(**target) for target in data["targets"]),
             "checks": tuple(PlannedCheck(**check) for check in data["checks"]),
             "judges": tuple(PlannedTarget(**judge) for judge in data["judges"]),
         }
         return cls(**{**data, **nested})
+
+
+def plan_from_1(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """In format 1, all targets shared one prompt, and a flag marked a translation run."""
+    plan = dict(stored)
+    prompt = {key: plan.pop(key) for key in ("system", "prompt")}
+    scoring = "mean" if plan.pop("is_translation") else "pass_rate"
+    return plan | {"targets": [target | prompt for target in plan["targets"]], "scoring": scoring}
 
 
 @dataclass(frozen=True, slots=True)
