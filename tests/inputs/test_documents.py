@@ -124,6 +124,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("a: 1\nb: [*a]", 2, "no anchor above"),
         ("a: &a [*a]", 1, "holds itself"),
         ("a: !python/object x", 1, "tag"),
+        ("a: так\nb: ! sorry", 2, "tag"),
+        ("a: !\nb: 1", 1, "tag"),
         ("a: é\nb: \x07", 2, "control character"),
         ("a: 1\n---\nb: 2", 3, "second document"),
         ("a: {é: 😀, b: , c: null}\nd: {input: Hi, you, e: 1}", 2, "a comma ends the text"),

@@ -53,6 +53,8 @@ MAX_ALIASED_SIZE = 50_000_000  # Characters that aliases may add to a document.
 VALUE_SIZE = 50  # What any value counts as, besides its text.
 
 COLON = re.compile(r"\s*:")
+# ruamel resolves this tag away, which would silently drop the `!` from `not_contains: ! sorry`.
+BARE_TAG = re.compile(r"!(?!\S)")
 TOO_DEEP = f"Values are nested more than {MAX_DEPTH} deep, or an anchor holds itself. Flatten them."
 QUOTE_IT = "Put the text in quotes."
 QUOTE_TEMPLATE = 'A value that starts with {{ must be in quotes, as in "{{ expected }}".'
@@ -147,7 +149,8 @@ class _Converter:
         self.line_reached = 1
 
     def convert(self, node: Any, depth: int) -> Node:
-        line, tag = node.start_mark.line + 1, str(node.tag)
+        line = node.start_mark.line + 1
+        tag = "!" if BARE_TAG.match(self.text, node.start_mark.index) else str(node.tag)
         if id(node) in self.seen:
             self.aliased_size += VALUE_SIZE + (len(node.value) if node.id == "scalar" else 0)
             if self.aliased_size > MAX_ALIASED_SIZE:
