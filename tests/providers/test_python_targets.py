@@ -30,6 +30,8 @@ def hangs(case):
     return threading.Event().wait() if case["input"] == "2" else "ok"
 async def waits(case):
     return await asyncio.sleep(3600 if case["input"] == "2" else 0.01, "ok")
+async def blocks(case):
+    return hangs(case)
 async def blocks_a_thread(case):
     return await asyncio.to_thread(hangs, case)
 """
@@ -88,12 +90,15 @@ from support.asking import ask_all, numbered
 names = ["hangs", "waits", "blocks_a_thread"]
 for result in ask_all([f"python:bots.py:{name}" for name in names], numbered(12), timeout=5):
     print(*(getattr(outcome, "kind", "ok") for outcome in result.outcomes))
+# One at a time, so that it holds up no other call.
+[result] = ask_all(["python:bots.py:blocks"], numbered(12), timeout=5, concurrency=1)
+print(*(getattr(outcome, "kind", "ok") for outcome in result.outcomes))
 """
     prelude = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})"
     done = subprocess.run(
         [sys.executable, "-c", prelude + code], cwd=folder, capture_output=True, text=True, timeout=120
     )
-    assert (done.stdout.splitlines(), done.stderr) == (["ok ok timeout" + " ok" * 9] * 3, "")
+    assert (done.stdout.splitlines(), done.stderr) == (["ok ok timeout" + " ok" * 9] * 4, "")
 
 
 def test_two_folders_with_the_same_file_names_do_not_collide(tmp_path):
