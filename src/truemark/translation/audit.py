@@ -45,7 +45,7 @@ GradeOutputs = Callable[[Sequence[Output], str], Awaitable[list[Grade]]]
 
 
 class Doubt(NamedTuple):
-    """The words of an audit's finding."""
+    """The first fields of a `runs.audit` finding, which this package cannot import."""
 
     kind: str
     message: str
@@ -123,7 +123,7 @@ class Rating:
 
 @dataclass(frozen=True)
 class Correlation:
-    """With people's ratings of the same translations. None where there was no judge, or nothing varied."""
+    """How the judge and chrF correlate with people's ratings. None without a judge, or if nothing varied."""
 
     pair: str
     ratings: int

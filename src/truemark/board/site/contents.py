@@ -17,7 +17,7 @@ from truemark.store.boards import Notice
 
 
 class Mark(NamedTuple):
-    """It is drawn at `month`. `day` is when the change or notice was made."""
+    """A change of method or a notice, made on `day`, and drawn on a trend at `month`."""
 
     month: str
     day: date

@@ -51,7 +51,7 @@ _COLUMNS = (*CASE_COLUMNS, *LABEL_COLUMNS, "run", "target", "check", "repeat")
 
 @dataclass(kw_only=True)
 class Audit:
-    """`not_done` says what the audit left out, about which the lack of findings says nothing.
+    """An audit's results. `not_done` lists the steps that were skipped, and so could find nothing.
 
     `judge_calls` does not count retries.
     """

@@ -127,7 +127,7 @@ async def checks_that_never_fail(audited: AuditedRun, examiner: Examiner) -> lis
 
 
 async def _fails_an_example(examiner: Examiner, check: str) -> bool:
-    """It is tried, since the example may have been written after the run."""
+    """Whether the check fails its first `fail` example, which may have been added since the run."""
     bad = [(example.case, example.reply) for example in examiner.checks[check].examples if not example.passes]
     return any(grade.passed is False for grade in await examiner.grade_texts(check, bad[:1]))
 
@@ -156,7 +156,7 @@ async def _probe(audited: AuditedRun, examiner: Examiner, check: str) -> Finding
 
 @dataclass(frozen=True)
 class Movement:
-    """A score falls to `lowest` if passes flip as often as in the sample; failures lift it to `highest`."""
+    """How far a target's score could move, if its passes or its failures flipped as the sample's did."""
 
     target: str
     score: float

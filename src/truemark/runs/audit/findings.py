@@ -55,7 +55,7 @@ def graded_by(check: str, trials: Iterable[Trial]) -> tuple[Excerpt, ...]:
 
 @dataclass(frozen=True)
 class Decided:
-    """Counts a target's trials whose state rests on some checks alone, since all the others pass them."""
+    """Of a target's trials that every other check passed, how many the given checks passed and failed."""
 
     passed: int
     failed: int
@@ -113,7 +113,7 @@ class AuditedRun:
 
 
 def joint_decision(decisions: Mapping[str, bool | None], checks: Collection[str]) -> bool | None:
-    """What these checks together decide of a trial; None unless its state rests on them alone."""
+    """Whether all these checks passed a trial. None unless they all decided and every other passed it."""
     theirs = [passed for name, passed in decisions.items() if name in checks]
     others_pass = all(passed for name, passed in decisions.items() if name not in checks)
     return all(theirs) if theirs and others_pass and None not in theirs else None

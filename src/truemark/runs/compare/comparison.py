@@ -104,7 +104,7 @@ def compare(old: Snapshot, new: Snapshot) -> Comparison:
 
 
 def _paired_targets(old: Snapshot, new: Snapshot) -> list[TargetComparison]:
-    """One for each old target, and for each new one that was not measured: neither may go unnoticed."""
+    """A comparison for each old target, and for each new target that was not measured."""
     if len(old.targets) == len(new.targets) == 1:
         old_names = {new.targets[0]: old.targets[0]}
     else:

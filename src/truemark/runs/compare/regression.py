@@ -43,7 +43,7 @@ class CasePair(NamedTuple):
 
     @property
     def is_plainly_alike(self) -> bool:
-        """True of most cases, which then need no arithmetic."""
+        """Whether both results are equal and fully graded, so that no statistics are needed."""
         return self.old == self.new and self.new.graded == self.new.asked
 
 
@@ -98,7 +98,7 @@ class RegressionRule:
         }
 
     def _share_in(self, pair: CasePair, fallen: Sequence[str], in_doubt: bool) -> Change | None:
-        """A case's part in a suite whose `fallen` measures have regressed, or whose lost trials matter."""
+        """A case's change under the paired rule. `fallen` are the measures in which the suite regressed."""
         if unmeasured := self._unmeasured(pair):
             return unmeasured
         for measure, samples in self._measures(pair).items():

@@ -77,7 +77,7 @@ class Snapshot:
 
     @property
     def ungraded_cases(self) -> list[str]:
-        """Those to which some target has no graded reply."""
+        """The cases for which some target has no graded reply."""
         return [name for name, case in self.cases.items() if not all(r.graded for r in case.results.values())]
 
 

@@ -16,7 +16,7 @@ _TONES = ((0.7, "good"), (0.4, "warn"), (0.0, "bad"))
 
 @dataclass(frozen=True)
 class Piece:
-    """A stretch of text. `claims` are the numbers of the claims that it is, or is the evidence for."""
+    """A stretch of the response or the context, with the numbers of the claims that point to it."""
 
     text: str
     claims: tuple[int, ...] = ()

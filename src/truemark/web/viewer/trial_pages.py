@@ -52,7 +52,7 @@ def whole_reply(request: PageRequest) -> web.Response:
 
 
 def audio(request: PageRequest) -> web.FileResponse:
-    """The address names a case and never a path, so only a file that a stored case names can be had."""
+    """A case's audio. The address names the case, never a path, so no other file can be fetched."""
     path = _case_of(request).audio
     if path is None or not path.is_file():
         raise web.HTTPNotFound(text="This case has no audio, or its file is gone.")
