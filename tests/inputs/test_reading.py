@@ -67,6 +67,7 @@ def test_encodings_and_line_endings_change_nothing(save, encoding, ending):
     assert cells(save(delimited([HEADER, *GRID], ending=ending).encode(encoding))) == ROWS
 
 
+@pytest.mark.parametrize("english_rows", [0, 3000])
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
@@ -78,8 +79,8 @@ def test_encodings_and_line_endings_change_nothing(save, encoding, ending):
         ("こんにちは、元気ですか", "cp932"),
     ],
 )
-def test_a_windows_code_page_is_read(save, text, encoding):
-    content = "input\n" + text
+def test_a_windows_code_page_is_read_even_among_english_rows(save, text, encoding, english_rows):
+    content = "input\n" + "How much is it?\n" * english_rows + text
     assert cells(save(content.encode(encoding)))[-1] == {"input": text}
 
 
