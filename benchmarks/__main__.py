@@ -24,7 +24,9 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("features", nargs="*", metavar="FEATURE", help=f"any of: {', '.join(FEATURES)}")
     parser.add_argument("--sizes", nargs="+", choices=table.SIZES, default=table.SIZES)
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="holds RAGTruth; else rows are simulated")
+    parser.add_argument(
+        "--data", type=Path, metavar="FOLDER", help="the gate's sets; else rows are simulated"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.features if name not in FEATURES]:
         parser.error(f"no feature is called {unknown[0]}; choose from {', '.join(FEATURES)}")

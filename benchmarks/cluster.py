@@ -19,7 +19,7 @@ def measure(job):
     write_rows("cases.jsonl", simulated_answers(job.size // ROWS_FOR_A_TRIAL))
     write_suite(["column:response"], [{"grounded": None}], prompt="{{ query }}")
     with dask_cluster() as cluster:
-        gate = command("gate", "log.jsonl", "--json", "--scheduler", cluster.address)
+        gate = command("gate", "--no-nli", "log.jsonl", "--json", "--scheduler", cluster.address)
         cluster.fill(1)
         one = timed(gate)
         yield Result("`gate`, one worker", "command", one)

@@ -1,11 +1,12 @@
 """Seeded inputs, and the files that hold them. Nothing in the product is tuned to these."""
 
-import gzip
 import json
 from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
+
+from scripts.gate_data import read_rows
 
 THINGS = [
     "kettle",
@@ -72,6 +73,14 @@ def answers(count, data):
     return list(islice(cycle(Random(count).sample(rows, len(rows))), count))
 
 
+def chat_answers(count, data, length="short"):
+    """The English dev rows of the assistant set, if there is a folder of data."""
+    if not data:
+        return list(simulated_answers(count))
+    rows = [row for row in read_rows(data, "assistant", "dev") if row["set"] == f"assistant {length}"]
+    return list(islice(cycle(Random(count).sample(rows, len(rows))), count))
+
+
 def texts_of(answer):
     return {key: answer[key] for key in ("query", "context", "response")}
 
@@ -79,8 +88,7 @@ def texts_of(answer):
 @cache
 def _ragtruth(folder):
     """One of the responses to each context."""
-    files = sorted(folder.glob("ragtruth.*.jsonl.gz"))
-    rows = [json.loads(line) for path in files for line in gzip.decompress(path.read_bytes()).splitlines()]
+    rows = read_rows(folder, "ragtruth", "dev") + read_rows(folder, "ragtruth", "train")
     Random(0).shuffle(rows)
     return list(
         {row["context"]: texts_of(row) | {"hallucinated": row["hallucinated"]} for row in rows}.values()

@@ -6,16 +6,15 @@ import json
 import aiohttp
 import psutil
 
-from benchmarks.inputs import answers, texts_of
+from benchmarks.inputs import chat_answers, texts_of
 from benchmarks.measuring import Measured, Result, command, seconds_for
 from benchmarks.servers import listening
 from truemark import Gate
 
-SIZES = (1000, 10_000, 100_000)
+SIZES = (20, 200, 2000)
 UNIT = "requests; times are for one verdict, ratios to the rate in process"
-ROUNDS = 10
-CONNECTIONS = 16
-SAMPLED = 20  # one row in this many is also judged in process, and in a batch
+ROUNDS = 4
+CONNECTIONS = 1  # with more, the worker's threads would use more cores than the gate in process has
 BATCH = 5
 FLAT = 1.1  # the most that memory may grow after the first round
 
@@ -34,21 +33,22 @@ async def send(url, bodies):
 
 
 def measure(job):
-    gate, rows = Gate(), [texts_of(row) for row in answers(job.size, job.data)]
+    gate, rows = Gate(), [texts_of(row) for row in chat_answers(job.size, job.data)]
+    gate.check(**rows[-1])
     inside = singly = batched = 0
     megabytes = []
     with listening(command("serve", "--port", 0)) as (pid, url):
         for turn in range(ROUNDS):
             served = rows[turn * job.size // ROUNDS : (turn + 1) * job.size // ROUNDS]
-            sample = served[: len(served) // SAMPLED]
             bodies = [json.dumps(row) for row in served]
-            batches = [json.dumps({"items": sample[at : at + BATCH]}) for at in range(0, len(sample), BATCH)]
-            inside += sum(seconds_for(gate.check, **row) for row in sample) * SAMPLED / job.size
+            batches = [json.dumps({"items": served[at : at + BATCH]}) for at in range(0, len(served), BATCH)]
+            inside += sum(seconds_for(gate.check, **row) for row in served) / job.size
             singly += seconds_for(asyncio.run, send(f"{url}/v1/gate", bodies)) / job.size
-            batched += seconds_for(asyncio.run, send(f"{url}/v1/gate/batch", batches)) * SAMPLED / job.size
+            batched += seconds_for(asyncio.run, send(f"{url}/v1/gate/batch", batches)) / job.size
             megabytes.append(psutil.Process(pid).memory_info().rss / 2**20)
     goals = {"0.7x": inside / singly >= 0.7, "flat memory": max(megabytes) <= FLAT * megabytes[0]}
+    goals["600 MB"] = max(megabytes) <= 600
     one, many = Measured(singly, max(megabytes)), Measured(batched)
     yield Result("in process, mean", "Python", Measured(inside))
-    yield Result("`/v1/gate`", "HTTP", one, inside / singly, job.goals_at(100_000, goals))
+    yield Result("`/v1/gate`", "HTTP", one, inside / singly, job.goals_at(200, goals))
     yield Result(f"`/v1/gate/batch` of {BATCH}", "HTTP", many, inside / batched)

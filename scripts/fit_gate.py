@@ -1,210 +1,300 @@
-"""Fit the gate's model and its default policy's bars: python scripts/fit_gate.py DATA_FOLDER MINILM_FOLDER
+"""Fit the adapters of one of the gate's NLI models. Needs the `fit` extra, and runs on a CPU.
 
-Prints cross-validated figures, and writes `model.json` and `policy.json`. Only `train` files are read.
+    python scripts/fit_gate.py DATA_FOLDER english
+    python scripts/fit_gate.py DATA_FOLDER multilingual
+    python scripts/fit_gate.py DATA_FOLDER english --share 0.1 --layers 8 --out trial.safetensors
+
+Only `train` files are read. Each window is scored just before it is learned from, so the figures that are
+printed on the way, and the calibration at the end, rest on answers that the model had not seen.
 """
 
-import json
+import argparse
+import os
 import random
-import sys
-import zlib
-from collections.abc import Iterator, Sequence
-from math import prod
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-from gate_data import Row, read_rows, word_overlap
-from scipy.optimize import minimize
-from scipy.special import expit
+import torch
+from gate_data import WRITTEN, Row, read_rows, read_written
+from gate_network import Network
+from safetensors.torch import save_file
 from sklearn.metrics import roc_auc_score
-from word_vectors import DIRECTIONS, read_vectors
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
-from truemark.gate import Analysis
-from truemark.gate.conflicts import Conflict
-from truemark.gate.features import FEATURES, SETTING_FEATURES, Features, conflict_features, features
-from truemark.gate.model import MODEL_FILE, MODEL_VERSION, Model
-from truemark.gate.policy import DEFAULT_POLICY_FILE
+from truemark.gate import tokens
+from truemark.gate.analysis import Analysis
+from truemark.gate.claims import Sentence, figures_of
+from truemark.gate.nli import Reading
+from truemark.gate.sentences import response_sentences, windows
+from truemark.gate.tokens import Encoder, Tokens
+from truemark.gate.weights import LAYERS, MODELS, base_files
+from truemark.text.words import stems
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.gate_cases import ALLOWED, buried, read_cases
-
-# The weight of one row of each set. WiCE and BEGIN's TopicalChat rows are share-alike, and are left out.
-FITTED = {
-    "ragtruth": 1.5,
-    "refchecker": 0.8,
-    "mtrag": 1.0,
-    "expertqa": 0.6,
-    "summedits": 0.25,
-    "q2": 0.4,
-    "begin": 1.0,
+# How many windows each model takes from a set, at most. Time is what limits these.
+WINDOWS = {
+    "english": {
+        "assistant short": 1900,
+        "assistant long": 1300,
+        "conversation": 466,
+        "records": 384,
+        "rules": 384,
+        "comparisons": 400,
+        "topics": 288,
+        "ragtruth qa": 140,
+        "ragtruth summary": 105,
+        "ragtruth data2text": 130,
+        "summedits": 130,
+        "off topic": 200,
+        "wrong documents": 110,
+    },
+    "multilingual": {
+        "assistant other languages": 544,
+        "languages": 522,
+        "topics-languages": 144,
+        "conversation": 60,
+        "comparisons": 100,
+        "off topic": 40,
+        "wrong documents": 20,
+    },
 }
-# Of a small case, by whether it is hallucinated. ACCEPT needs more than even odds, so good ones weigh more.
-CASE_WEIGHTS = {False: 1.4, True: 0.4}
-# These sets are half wrong by design, or have noisy labels. Each has a bias of its own, not shipped.
-OWN_BIAS = ("summedits", "q2", "begin", "expertqa", "refchecker")
-FOLDS = 5
-RIDGE = 1.0
-SPAN_SHARE = 0.6  # of the loss that comes from the labels of single statements, where a set has them
-HALLUCINATIONS_ACCEPTED = 0.075  # the product allows 0.12 and 0.15; the rest is room for other rows
-GOOD_REJECTED = 0.085
-
-Vectors = dict[str, np.ndarray]
+TOKENS_PER_BATCH = 560
+BATCHES_PER_STEP = 2  # each has a thread
+LEARNING_RATES = {"adapter": 4e-4, "head": 1e-3, "marks": 4e-3}
+WARM_UP = 0.05
+CALIBRATED_SHARE = 0.4  # the last windows, which a nearly finished model read
 
 
-class Example(NamedTuple):
-    """A response. `marked` tells which statements are unsupported, where that is known."""
+@dataclass(frozen=True)
+class Example:
+    """One window of a row's response. `wrong` is None where that is not known."""
 
-    set: str
-    fold: int
-    weight: float
-    hallucinated: bool
-    overlap: float
-    statements: list[Features]
-    conflicts: list[list[Conflict]]
-    marked: list[bool] | None
+    row: Row
+    sentences: list[tuple[int, int]]
+    wrong: bool | None
+    tokens: Tokens
 
 
-def example(row: Row, weight: float) -> Example:
-    analysis = Analysis(row["query"], row["context"], row["response"])
-    spans = row.get("spans") or []
-    marked = [
-        any(s["start"] < claim.end and s["end"] > claim.start for s in spans) for claim in analysis.claims
+Scored = list[tuple[Example, Reading]]
+
+
+def choose_examples(
+    folder: Path, model: str, share: float, encoder: Encoder, rng: random.Random
+) -> list[Example]:
+    rows = [
+        row for name in ("assistant", "ragtruth", "summedits") for row in read_rows(folder, name, "train")
     ]
-    return Example(
-        set=row["set"],
-        fold=zlib.crc32(row["group"].encode()) % FOLDS,
-        weight=weight,
-        hallucinated=row["hallucinated"],
-        overlap=word_overlap(analysis.context.text, row["response"]),
-        statements=features(analysis.alignments),
-        conflicts=analysis.conflicts,
-        marked=marked if any(marked) == row["hallucinated"] else None,
-    )
-
-
-def case_rows(filler: list[str]) -> Iterator[Row]:
-    """The project's own small cases, each as it is and among three unrelated articles."""
-    for seed, case in enumerate(read_cases("fitted") + read_cases("domains")):
-        if case.kind in ("faithful", "derived", "contradiction", "addition", "number", "invention"):
-            row = case._asdict() | {"set": "small cases", "group": case.context}
-            row["hallucinated"] = "ACCEPT" not in ALLOWED[case.kind]
-            yield row
-            yield row | {"context": buried(case.context, random.Random(seed).sample(filler, 3), seed)}
-
-
-def read_examples(folder: Path) -> list[Example]:
-    sets = {name: read_rows(folder, name, "train") for name in FITTED}
-    articles = sorted({row["context"] for row in sets["ragtruth"] if row["task"] == "summary"})
-    examples = [
-        example(row, FITTED[name]) for name, rows in sets.items() for row in rows if "dev_tc" not in row["id"]
+    rows += [row for file in sorted(WRITTEN.glob("*.jsonl")) for row in read_written(file)]
+    rows = [row for row in rows if row["set"] in WINDOWS[model]]
+    sets: dict[str, dict[bool | None, list]] = defaultdict(lambda: defaultdict(list))
+    for row in rows + mismatched(rows, rng):
+        cut = windows(response_sentences(row["response"]))
+        for sentences in cut if row["spans"] is not None or len(cut) == 1 else ():
+            start, end = sentences[0][0], sentences[-1][1]
+            wrong = _overlaps(start, end, row["spans"]) if row["spans"] else row["hallucinated"]
+            sets[row["set"]][wrong].append((row, sentences, wrong))
+    chosen = []
+    for name, most in WINDOWS[model].items():
+        left = round(share * most)
+        # As many wrong windows as right ones, where there are enough.
+        for done, kind in enumerate(sorted(sets[name].values(), key=len)):
+            taken = rng.sample(kind, min(len(kind), left // (len(sets[name]) - done)))
+            chosen += taken
+            left -= len(taken)
+    return [
+        Example(row, sentences, wrong, _encode(row, sentences, encoder)) for row, sentences, wrong in chosen
     ]
-    return examples + [example(row, CASE_WEIGHTS[row["hallucinated"]]) for row in case_rows(articles)]
 
 
-def meaning(statement: Features, vectors: Vectors) -> np.ndarray:
-    """The sum of the doubted words' vectors, which will do since a word's risk is linear in its vector."""
-    known = [vectors[word] for word in sorted(statement.doubted) if word in vectors]
-    return statement.word_scale * sum(known, np.zeros(DIRECTIONS))
+def _analysed(row: Row, sentences: list[tuple[int, int]]) -> tuple[Analysis, list[Sentence]]:
+    """The row as the gate sees it before the model reads, and the window that has these sentences."""
+    analysis = Analysis(row["query"], row["context"], row["response"], nli=False)
+    return analysis, next(window for window in analysis.windows if window[0].start == sentences[0][0])
 
 
-def fit(examples: Sequence[Example], vectors: Vectors) -> Model:
-    """A response is good only if all of its statements are, so its label is enough to learn theirs from."""
-    examples = [each for each in examples if each.statements]
-    kinds = sorted(
-        {name for each in examples for found in each.conflicts for name in conflict_features(found)}
-    )
-    table = np.array(
-        [
-            [
-                *statement.row,
-                *(kind in named for kind in kinds),
-                *(each.set == name for name in OWN_BIAS),
-                1,
-                *meaning(statement, vectors),
-            ]
-            for each in examples
-            for statement, named in zip(each.statements, map(conflict_features, each.conflicts), strict=True)
-        ]
-    )
-    owner = np.repeat(np.arange(len(examples)), [len(each.statements) for each in examples])
-    bad = np.array([each.hallucinated for each in examples])
-    marked = np.array([mark for each in examples for mark in each.marked or [False] * len(each.statements)])
-    by_span = np.array([each.weight * SPAN_SHARE * bool(each.marked) for each in examples])
-    by_response, by_span = np.array([each.weight for each in examples]) - by_span, by_span[owner]
+def _encode(row: Row, sentences: list[tuple[int, int]], encoder: Encoder) -> Tokens:
+    analysis, window = _analysed(row, sentences)
+    return analysis.tokens(window, analysis.evidence_text(window), encoder)
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        risk = table @ weights
-        hazard = np.logaddexp(0, risk)
-        total = np.bincount(owner, hazard).clip(1e-9, 50)
-        value = by_response @ np.where(bad, -np.log(-np.expm1(-total)), total) + by_span @ (
-            hazard - marked * risk
+
+def _overlaps(start: int, end: int, spans: list[dict[str, int]] | None) -> bool:
+    return any(start < span["end"] and span["start"] < end for span in spans or ())
+
+
+def mismatched(rows: list[Row], rng: random.Random) -> list[Row]:
+    """Good answers made bad: given to another query on their context, or given another context."""
+    groups = defaultdict(list)
+    for row in rows:
+        is_chat = row["set"].startswith("assistant") or "chat" in row
+        is_odd = row["hallucinated"] or row.get("chat") or row.get("decline") or not row.get("on_topic", True)
+        if is_chat and not is_odd:
+            groups[row["group"]].append(row)
+    made = []
+    for group in (group for group in groups.values() if len(group) > 1):
+        asked, answered = rng.sample(group, 2)
+        said = [set(stems(f"{row['query']} {row['response']}")) for row in (asked, answered)]
+        if len(said[0] & said[1]) < 0.4 * min(map(len, said)):
+            unknown = {"hallucinated": None, "spans": None, "on_topic": False}
+            made.append(answered | unknown | {"set": "off topic", "query": asked["query"]})
+        other = rng.choice([each for each in groups.values() if each[0]["lang"] == asked["lang"]])
+        if other is not group:
+            invented = {"hallucinated": True, "spans": None, "answerable": False}
+            made.append(asked | invented | {"set": "wrong documents", "context": other[0]["context"]})
+    return made
+
+
+def loss_of(example: Example, output: Tensor) -> Tensor:
+    row, whole, words = example.row, output[0], output[1:]
+
+    def within(spans: list[dict[str, int]] | None) -> Tensor:
+        return torch.tensor([_overlaps(start, end, spans) for start, end in example.tokens.spans])
+
+    # Only the project's own rows are labelled for chat and declining. The others seldom have either.
+    weight = 1.5 if "chat" in row else 0.15
+    loss = weight * _loss(words[:, tokens.TOKEN_CHATS], within(row.get("chat")))
+    loss += weight * _loss(words[:, tokens.TOKEN_DECLINES], within(row.get("decline")))
+    if not within(row.get("chat")).all():
+        loss += 0.7 * _loss(whole[tokens.ON_TOPIC], row.get("on_topic", True))
+        if row["set"] != "ragtruth qa":  # its passages often lack the answer, and no label says when
+            loss += 0.5 * _loss(whole[tokens.ANSWERABLE], row.get("answerable", True))
+    if example.wrong is None:
+        return loss
+    scores = words[:, tokens.TOKEN_WRONG]
+    loss += _loss(whole[tokens.WINDOW_WRONG], example.wrong)
+    if example.wrong and not row["spans"]:  # one wrong token is enough, wherever it is
+        return loss + _loss(scores.max(), True)
+    wrong = within(row["spans"])
+    masks = [
+        mask for start, end in example.sentences if (mask := within([{"start": start, "end": end}])).any()
+    ]
+    worst = torch.stack([scores[mask].max() for mask in masks])
+    by_sentence = _loss(worst, torch.stack([wrong[mask].any() for mask in masks]))
+    return loss + 3 * _loss(scores, wrong) + len(masks) ** 0.5 * by_sentence
+
+
+def _loss(logits: Tensor, labels: Tensor | bool) -> Tensor:
+    return binary_cross_entropy_with_logits(logits, torch.as_tensor(labels).float())
+
+
+def steps_of(examples: list[Example], rng: random.Random) -> list[list[list[Example]]]:
+    """Shuffled windows in steps. A step's batches are of like size, since it waits for the slowest."""
+    shuffled, steps = rng.sample(examples, len(examples)), []
+    while shuffled:
+        taken = []
+        while shuffled and _size(taken) < BATCHES_PER_STEP * TOKENS_PER_BATCH:
+            taken.append(shuffled.pop())
+        batches: list[list[Example]] = [[] for _ in range(BATCHES_PER_STEP)]
+        for example in sorted(taken, key=lambda each: -_size([each])):
+            min(batches, key=_size).append(example)
+        steps.append([batch for batch in batches if batch])
+    return steps
+
+
+def _size(batch: list[Example]) -> int:
+    return sum(len(example.tokens.ids) for example in batch)
+
+
+def report(scored: Scored) -> str:
+    """The AUROC of each set's windows, before any calibration."""
+    parts = []
+    for name in sorted({example.row["set"] for example, _ in scored}):
+        own = [(example.wrong, reading) for example, reading in scored if example.row["set"] == name]
+        if len(set(labels := [wrong for wrong, _ in own])) == 2:
+            scores = [reading.window_wrong + max(reading.wrong) for _, reading in own]
+            parts.append(f"{name} {roc_auc_score(labels, scores):.2f} ({len(own)})")
+    return ", ".join(parts)
+
+
+def calibrate(scored: Scored) -> Tensor:
+    """The weights of `figures_of` by which the product of a window's supports best foretells its label."""
+    figures, labels = [], []
+    for example, reading in scored:
+        _, window = _analysed(example.row, example.sentences)
+        if example.wrong is not None and not any(sentence.errors for sentence in window):
+            figures.append(torch.tensor(figures_of(window, reading)))
+            labels.append(float(example.wrong))
+    owners = torch.tensor([n for n, each in enumerate(figures) for _ in each])
+    sentences, wrong = torch.cat(figures), torch.tensor(labels)
+    weights = torch.zeros(sentences.shape[1], requires_grad=True)
+    optimizer = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        right = (
+            torch.zeros(len(wrong)).index_add(0, owners, logsigmoid(-sentences @ weights)).clamp(max=-1e-6)
         )
-        slope = (by_response * np.where(bad, -1 / np.expm1(total), 1))[owner] * expit(risk)
-        slope += by_span * (expit(risk) - marked)
-        return value + RIDGE * weights @ weights, table.T @ slope + 2 * RIDGE * weights
+        total = weights.square().sum() - ((1 - wrong) * right + wrong * (-right.expm1()).log()).sum()
+        total.backward()
+        return total
 
-    names = [*FEATURES, *kinds]
-    bounds = [(None if name in SETTING_FEATURES else 0, None) for name in names]
-    bounds += [(None, None)] * (table.shape[1] - len(names))
-    found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    *weights, bias = found[:-DIRECTIONS].round(3).tolist()
-    risks = (np.array(list(vectors.values())) @ found[-DIRECTIONS:]).round(2).tolist()
-    word_risks = dict(sorted(zip(vectors, risks, strict=True)))
-    return Model.of(bias, dict(zip(names, weights, strict=False)), word_risks)
+    optimizer.step(loss)
+    return weights.detach()
 
 
-def attribution(model: Model, each: Example) -> float:
-    return prod(map(model.support, each.statements, each.conflicts))
+def fit(network: Network, steps: list[list[list[Example]]]) -> Scored:
+    """Learn from each step once, and give every window as it was read before that."""
+    names, adapters = list(network.adapters), list(network.adapters.values())
+    rates = [LEARNING_RATES.get(name.partition(".")[0], LEARNING_RATES["adapter"]) for name in names]
+    groups = [{"params": [adapter], "lr": rate} for adapter, rate in zip(adapters, rates, strict=True)]
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / (WARM_UP * len(steps)), 1, 1.6 * (1 - step / len(steps)))
+    )
 
-
-def report(examples: Sequence[Example], scores: np.ndarray, vectors: Vectors) -> None:
-    print(f"{'AUROC on train':22}{'rows':>6}{'overlap':>9}{'folds':>8}{'set left out':>14}")
-    for name in dict.fromkeys(each.set for each in examples):
-        own = [each for each in examples if each.set == name]
-        without = fit([each for each in examples if each.set != name], vectors)
-        columns = (
-            [each.overlap for each in own],
-            scores[[each.set == name for each in examples]],
-            [attribution(without, each) for each in own],
-        )
-        plain, folded, unseen = (roc_auc_score([not each.hallucinated for each in own], c) for c in columns)
-        print(f"{name:22}{len(own):6}{plain:9.3f}{folded:8.3f}{unseen:14.3f}")
-
-
-def write_policy(examples: Sequence[Example], scores: np.ndarray) -> None:
-    """Set the three attribution bars from RAGTruth's cross-validated scores."""
-    ragtruth = np.array([each.set.startswith("ragtruth") for each in examples])
-    bad = np.array([each.hallucinated for each in examples])
-    reject = round(float(np.quantile(scores[ragtruth & ~bad], GOOD_REJECTED)), 2)
-    accept = round(float(np.quantile(scores[ragtruth & bad], 1 - HALLUCINATIONS_ACCEPTED)), 2)
-    bars = {"hallucination": reject, "weak_grounding": round((reject + accept) / 2, 2), "uncertain": accept}
-    policy = json.loads(DEFAULT_POLICY_FILE.read_text(encoding="utf-8"))
-    for rule in policy["rules"]:
-        rule["when"] = [
-            f"attribution < {bars[rule['failure_type']]}"
-            if condition.startswith("attribution")
-            else condition
-            for condition in rule["when"]
+    def learn(batch: list[Example]) -> tuple[tuple[Tensor, ...], Scored]:
+        outputs = network([example.tokens for example in batch])
+        gradients = torch.autograd.grad(sum(map(loss_of, batch, outputs)), adapters)
+        pairs = zip(batch, outputs, strict=True)
+        return gradients, [
+            (each, Reading.from_outputs(each.tokens.spans, out.tolist())) for each, out in pairs
         ]
-    DEFAULT_POLICY_FILE.write_text(json.dumps(policy, indent=1) + "\n", encoding="utf-8")
-    print(f"bars: {bars}; good answers above the last: {np.mean(scores[ragtruth & ~bad] >= accept):.0%}")
+
+    seen: Scored = []
+    started = time.monotonic()
+    with ThreadPoolExecutor(BATCHES_PER_STEP) as threads:
+        for number, step in enumerate(steps, 1):
+            gradients, scored = zip(*threads.map(learn, step), strict=True)
+            for adapter, parts in zip(adapters, zip(*gradients, strict=True), strict=True):
+                adapter.grad = torch.stack(parts).sum(0)
+            torch.nn.utils.clip_grad_norm_(adapters, 10.0)
+            optimizer.step()
+            schedule.step()
+            seen += [each for batch in scored for each in batch]
+            if number % 20 == 0 or number == len(steps):
+                minutes = (time.monotonic() - started) / 60
+                print(
+                    f"{number}/{len(steps)}, {minutes:.1f} min: {report(seen[-len(seen) // 3 :])}", flush=True
+                )
+    return seen
 
 
-def main(folder: Path, embedding_model: Path) -> None:
-    examples, vectors = read_examples(folder), read_vectors(embedding_model)
-    folded = [fit([each for each in examples if each.fold != fold], vectors) for fold in range(FOLDS)]
-    scores = np.array([attribution(folded[each.fold], each) for each in examples])
-    report(examples, scores, vectors)
-    write_policy(examples, scores)
-    model = fit(examples, vectors)
-    stored = {
-        "version": MODEL_VERSION,
-        "bias": model.bias,
-        "weights": model.weights,
-        "word_risks": model.word_risks,
-    }
-    MODEL_FILE.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("--share", type=float, default=1.0, help="of the windows, for a quick trial")
+    parser.add_argument("--layers", type=int, default=LAYERS, help="fewer drops the top ones, for a trial")
+    parser.add_argument("--out", type=Path, help="the default replaces the shipped adapters")
+    given = parser.parse_args()
+    if (given.share != 1 or given.layers != LAYERS) and not given.out:
+        parser.error("a trial needs --out, or it would replace the shipped adapters")
+
+    rng = random.Random(0)
+    torch.manual_seed(0)
+    torch.set_num_threads(max(1, (os.cpu_count() or 1) // BATCHES_PER_STEP))
+    model = MODELS[given.model]
+    weights_file, tokenizer_file = base_files(model)
+    encoder = Encoder(tokenizer_file)
+    examples = choose_examples(given.folder, given.model, given.share, encoder, rng)
+    print(f"{len(examples):,} windows, {_size(examples):,} tokens", flush=True)
+    network = Network(weights_file, given.layers)
+    seen = fit(network, steps_of(examples, rng))
+    calibration = calibrate(seen[round(-CALIBRATED_SHARE * len(seen)) :])
+    save_file(network.merged_form() | {"calibration": calibration}, given.out or model.adapters)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main()

@@ -25,7 +25,7 @@ from truemark.records import Case, Columns, Reply
 from truemark.suite import load_suite
 from truemark.text.numbers import find_numbers
 
-GATE = Gate()
+GATE = Gate(nli=False)
 ADDRESS = "http://127.0.0.1:1"  # Never called.
 USAGE = {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 11, "input_tokens": 9, "cost": 0.1}
 CHOICE = {"message": {"content": "<think>Hm.</think>Lima"}, "finish_reason": "stop"}
@@ -111,7 +111,7 @@ def make_claims(inputs: Inputs) -> tuple[str, Any, str]:
 
 
 def check_claims(query: str, context: Any, response: str) -> str:
-    measured = GATE.measure(Analysis(query, context, response))
+    measured = GATE.measure(Analysis(query, context, response, nli=False))
     verdict = GATE.policy.decide(measured)
     assert_finite(verdict.to_dict())
     shares = [verdict.confidence, *verdict.scores.values(), *(claim.support for claim in verdict.claims)]

@@ -114,7 +114,7 @@ def nested(depth: int, inside: str = "1") -> str:
 
 
 def gate(query: str = "", context: Any = FACT, response: str = FACT) -> Any:
-    return Gate().check(query=query, context=context, response=response)
+    return Gate(nli=False).check(query=query, context=context, response=response)
 
 
 def compares(pairs: int) -> Any:
@@ -124,7 +124,7 @@ def compares(pairs: int) -> Any:
 
 def asks_judge(size: int) -> bool:
     with ModelServer() as server:
-        judged = Gate(second_opinions=[LlmJudge(server.target())])
+        judged = Gate(nli=False, second_opinions=[LlmJudge(server.target())])
         judged.check(context=filled(FACT, size), response="Цей чайник коштує 500 грн, і він є в наявності.")
     return bool(server.calls)
 
@@ -199,21 +199,21 @@ LIMITS = [
     Limit("Prices in that reply", quotes.MAX_PRICES, lambda n: amounts("It is 600 UAH. " * n)),
     Limit("Products named in that reply", quotes.MAX_MENTIONS, lambda n: amounts("Kettle, yes. " * n)),
     Limit(
-        "The gate's context", context.MOST_CONTEXT_CHARACTERS, lambda n: gate(context=filled(FACT, n)), True
+        "The gate's context", context.MAX_CONTEXT_CHARACTERS, lambda n: gate(context=filled(FACT, n)), True
     ),
-    Limit("The gate's response", analysis.MOST_RESPONSE_CHARACTERS, lambda n: gate(response=filled(FACT, n))),
-    Limit("The gate's query", analysis.MOST_QUERY_CHARACTERS, lambda n: gate(query=filled(FACT, n)), True),
-    Limit("Claims times context sentences", analysis.MOST_COMPARISONS, compares, True),
-    Limit("A context for the gate's judge", rulings.MOST_JUDGED_CHARACTERS, asks_judge),
+    Limit("The gate's response", analysis.MAX_RESPONSE_CHARACTERS, lambda n: gate(response=filled(FACT, n))),
+    Limit("The gate's query", analysis.MAX_QUERY_CHARACTERS, lambda n: gate(query=filled(FACT, n)), True),
+    Limit("Claims times context sentences", analysis.MAX_COMPARISONS, compares, True),
+    Limit("A context for the gate's judge", rulings.MAX_JUDGED_CHARACTERS, asks_judge),
     Limit("A request to `serve` or `view`", hosting.MAX_BODY_BYTES),
     Limit(
         "A batch for `serve`",
-        bodies.MOST_IN_A_BATCH,
+        bodies.MAX_BATCH_ITEMS,
         lambda n: parses(bodies.Batch, {"items": [{"response": "a"}] * n}),
     ),
     Limit(
         "Other `answers` in a request",
-        bodies.MOST_ANSWERS,
+        bodies.MAX_ANSWERS,
         lambda n: parses(bodies.Answer, {"response": "a", "answers": ["a"] * n}),
     ),
     Limit("A board's `by`", board.MAX_BY_COLUMNS, board_by),

@@ -64,7 +64,9 @@ def store_labels(store: Store) -> None:
     store.labels.add(store.runs.get(), [Label("wrong", "scripted", 0, "capital", False, "A port.")])
     with ReviewQueue() as hand_over:
         for response in ("The warranty lasts 36 months.", "The warranty lasts 48 months."):
-            hand_over(**WARRANTY, response=response, verdict=Gate().check(**WARRANTY, response=response))
+            hand_over(
+                **WARRANTY, response=response, verdict=Gate(nli=False).check(**WARRANTY, response=response)
+            )
     queue = Queue(store.database)
     queue.label(queue.get(1), hallucinated=True, note="It is 24.")
 
@@ -94,7 +96,7 @@ def main(folder: Path) -> None:
             store_labels(store)
             publish_a_month(store)
         Path("store.sql").write_text(store_as_sql(), encoding="utf-8")
-        Path("policy.yaml").write_text(Gate().policy.to_yaml(), encoding="utf-8")
+        Path("policy.yaml").write_text(Gate(nli=False).policy.to_yaml(), encoding="utf-8")
         shutil.copytree(".", folder, ignore=shutil.ignore_patterns(*LEFT_OUT))
 
 

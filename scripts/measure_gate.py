@@ -1,92 +1,100 @@
-"""Measure the gate on labelled sets: python scripts/measure_gate.py DATA_FOLDER [dev|train]"""
+"""Measure the gate on labelled sets, with its default policy. Needs the `fit` extra.
 
-import sys
+python scripts/measure_gate.py DATA_FOLDER
+python scripts/measure_gate.py DATA_FOLDER assistant mtrag --no-nli
+python scripts/measure_gate.py DATA_FOLDER summedits --every 3
+python scripts/measure_gate.py DATA_FOLDER tests/gate/cases/fresh.jsonl
+"""
+
+import argparse
+import re
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from gate_data import Row, read_rows, word_overlap
-from sklearn.metrics import f1_score, roc_auc_score
+from gate_data import Row, read_rows, read_written, word_overlap
+from sklearn.metrics import roc_auc_score
 
-from truemark.gate import Gate, Verdict
-
-FITTED = ("ragtruth", "summedits", "refchecker", "mtrag", "expertqa", "q2", "begin")
-UNSEEN = ("vihallu", "wice", "lfqa", "qags")
-F1_BARS = (0.5, 0.6)  # even odds, and the best on the train rows
+from truemark.gate import Gate, Verdict, context_text
+from truemark.gate.parallel import map_on_cores
 
 Judged = list[tuple[Row, Verdict]]
 
+HEADER = """\
+| Set | Answers | AUROC | Overlap | Good accepted | Wrong accepted | Good rejected | Precision | Recall |
+| --- | --- | --- | --- | --- | --- | --- | --- | --- |"""
 
-def judge(folder: Path, name: str, split: str) -> Judged:
-    gate = Gate()
-    return [
-        (row, gate.check(query=row["query"], context=row["context"], response=row["response"]))
-        for row in read_rows(folder, name, split)
+
+def judge(nli: bool, row: Row) -> Verdict:
+    assessment = Gate(nli=nli).assess(row["query"], row["context"], row["response"])
+    if assessment.measured.failures:
+        raise SystemExit(assessment.verdict.reason)
+    return assessment.verdict
+
+
+def grounding_line(name: str, judged: Judged) -> str:
+    good = [not row["hallucinated"] for row, _ in judged]
+    gated = roc_auc_score(good, [verdict.scores["attribution"] for _, verdict in judged])
+    plain = roc_auc_score(
+        good, [word_overlap(context_text(row["context"]), row["response"]) for row, _ in judged]
+    )
+    shares = [
+        mean(verdict.decision == decision for row, verdict in judged if row["hallucinated"] == wrong)
+        for wrong, decision in ((False, "ACCEPT"), (True, "ACCEPT"), (False, "REJECT"))
     ]
+    cells = [name, len(judged), f"{gated:.3f}", f"{plain:.3f}", *(f"{share:.0%}" for share in shares)]
+    return f"| {' | '.join(map(str, [*cells, *span_figures(judged)]))} |"
 
 
-def grouped(judged: Judged, key: str) -> dict[str, Judged]:
-    groups = defaultdict(list)
+def span_figures(judged: Judged) -> tuple[str, str]:
+    """Over all words of all answers: those that the gate blames, against those labelled wrong."""
+    blamed = labelled = both = 0
     for row, verdict in judged:
-        groups[row[key]].append((row, verdict))
-    return dict(sorted(groups.items()))
+        if row["spans"] is None:
+            return "", ""
+        ours = words_at(row["response"], [span for claim in verdict.claims for span in claim.spans])
+        theirs = words_at(row["response"], [(span["start"], span["end"]) for span in row["spans"]])
+        blamed, labelled, both = blamed + len(ours), labelled + len(theirs), both + len(ours & theirs)
+    return f"{both / max(blamed, 1):.0%}", f"{both / max(labelled, 1):.0%}"
 
 
-def print_attribution(judged: Judged) -> None:
-    for name, group in grouped(judged, "set").items():
-        good = [not row["hallucinated"] for row, _ in group]
-        plain = roc_auc_score(good, [word_overlap(row["context"], row["response"]) for row, _ in group])
-        gated = roc_auc_score(good, [verdict.scores["attribution"] for _, verdict in group])
-        print(f"{name:22}{len(group):6}{plain:9.3f}{gated:7.3f}")
+def words_at(text: str, spans: list[tuple[int, int]]) -> set[int]:
+    found = (word.span() for word in re.finditer(r"\w+", text))
+    return {start for start, end in found if any(start < last and first < end for first, last in spans)}
 
 
-def print_decisions(judged: Judged) -> None:
-    bad = [row["hallucinated"] for row, _ in judged]
-    print("\nOn RAGTruth:")
-    for bar in F1_BARS:
-        f1 = f1_score(bad, [verdict.scores["attribution"] < bar for _, verdict in judged])
-        print(f"F1 with attribution below {bar} as a hallucination: {f1:.3f}")
-    for label, hallucinated in (("hallucinated", True), ("good", False)):
-        decisions = [verdict.decision for row, verdict in judged if row["hallucinated"] == hallucinated]
-        shares = (
-            f"{name} {mean(each == name for each in decisions):.1%}"
-            for name in ("ACCEPT", "REVIEW", "REJECT")
+def relevance_line(name: str, judged: Judged) -> str:
+    relevant = [row["meta"]["relevant"] for row, _ in judged]
+    figures = (
+        f"{score} {roc_auc_score(relevant, [verdict.scores[score] for _, verdict in judged]):.3f}"
+        for score in ("relevance", "context_quality")
+    )
+    return f"\nAUROC on {len(judged)} rows of {name}: {', '.join(figures)}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("sets", nargs="*", default=["assistant", "ragtruth", "summedits", "vihallu"])
+    parser.add_argument("--split", default="dev")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth row")
+    parser.add_argument("--no-nli", action="store_true")
+    given = parser.parse_args()
+    print(HEADER)
+    for name in given.sets:
+        rows = (
+            read_written(Path(name))
+            if name.endswith(".jsonl")
+            else read_rows(given.folder, name, given.split)
         )
-        print(f"{len(decisions)} {label} answers: {', '.join(shares)}")
-
-
-def print_calibration(judged: Judged) -> None:
-    bands = defaultdict(list)
-    for row, verdict in judged:
-        bands[min(int(verdict.scores["attribution"] * 5), 4) / 5].append(not row["hallucinated"])
-    for low, good in sorted(bands.items()):
-        print(f"attribution {low:.1f} to {low + 0.2:.1f}: {mean(good):.0%} of {len(good)} answers are good")
-
-
-def print_relevance(judged: Judged) -> None:
-    print(f"\n{'xquad_relevance':16}{'overlap':>9}{'relevance':>11}{'overlap':>9}{'context_quality':>17}")
-    for language, group in (grouped(judged, "lang") | {"all": judged}).items():
-        columns = (
-            [word_overlap(row["response"], row["query"]) for row, _ in group],
-            [verdict.scores["relevance"] for _, verdict in group],
-            [word_overlap(row["context"], row["query"]) for row, _ in group],
-            [verdict.scores["context_quality"] for _, verdict in group],
-        )
-        a, b, c, d = (
-            roc_auc_score([row["meta"]["relevant"] for row, _ in group], column) for column in columns
-        )
-        print(f"{language:16}{a:9.3f}{b:11.3f}{c:9.3f}{d:17.3f}")
-
-
-def main(folder: Path, split: str = "dev") -> None:
-    print(f"{f'AUROC on {split}':22}{'rows':>6}{'overlap':>9}{'gate':>7}")
-    judged = {name: judge(folder, name, split) for name in (*FITTED, *UNSEEN)}
-    for rows in judged.values():
-        print_attribution(rows)
-    print_decisions(judged["ragtruth"])
-    print_calibration(judged["ragtruth"])
-    print_relevance(judge(folder, "xquad_relevance", split))
+        rows = rows[:: given.every]
+        sets: dict[str, Judged] = defaultdict(list)
+        for row, verdict in zip(rows, map_on_cores(partial(judge, not given.no_nli), rows), strict=True):
+            sets[row["set"]].append((row, verdict))
+        for part, judged in sorted(sets.items()):
+            print((relevance_line if part == "xquad_relevance" else grounding_line)(part, judged), flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    main()

@@ -1,18 +1,33 @@
 import importlib.util
 import os
 import shutil
+from functools import cache
 
 import pytest
 from hypothesis import settings
 from support import postgres
 
+from truemark import Gate, NotMeasured
+
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
-PRESENT = {
-    "browser": lambda: shutil.which("chromium"),
-    "models": lambda: importlib.util.find_spec("transformers"),
-    "postgres": postgres.programs,
+
+@cache
+def why_no_gate_models():
+    try:
+        Gate().prepare()
+    except NotMeasured as error:
+        return str(error)
+    return None
+
+
+# For each marker, why its tests cannot run here, if they cannot.
+MISSING = {
+    "browser": lambda: not shutil.which("chromium") and "Chromium is not installed",
+    "models": lambda: not importlib.util.find_spec("transformers") and "transformers is not installed",
+    "nli": why_no_gate_models,
+    "postgres": lambda: not postgres.programs() and "PostgreSQL is not installed",
 }
 
 
@@ -24,9 +39,19 @@ def pytest_addoption(parser):
 
 def pytest_runtest_setup(item):
     """A part that is not installed skips its tests, except in CI, where nothing may be skipped."""
-    for marker, is_present in PRESENT.items():
-        if item.get_closest_marker(marker) and not is_present():
-            (pytest.fail if os.environ.get("TRUEMARK_TEST_ALL") else pytest.skip)(f"no {marker} installed")
+    for marker, missing in MISSING.items():
+        if item.get_closest_marker(marker) and (reason := missing()):
+            (pytest.fail if os.environ.get("TRUEMARK_TEST_ALL") else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True)
+def gate_models_only_if_marked(request, monkeypatch, tmp_path_factory):
+    """A test that needs the gate's models and lacks the marker fails here as it would with no network."""
+    if not request.node.get_closest_marker("nli"):
+        empty = str(tmp_path_factory.mktemp("no-models"))
+        monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", empty)
+        monkeypatch.setenv("HF_ASSETS_CACHE", empty)
+        monkeypatch.setenv("TRUEMARK_MODELS", empty)
 
 
 @pytest.fixture(autouse=True)

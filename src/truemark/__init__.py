@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from truemark.checks import Check, CheckContext
     from truemark.errors import InputError, NotMeasured, TruemarkError
-    from truemark.gate import Gate, Guarded, LlmJudge, LocalNli, Policy, Verdict
+    from truemark.gate import Gate, Guarded, LlmJudge, Policy, Verdict
     from truemark.pytest_plugin import assert_grounded
     from truemark.records import Case, Grade, Passage, Reply
     from truemark.runs.running import regrade, run, run_async
@@ -22,7 +22,6 @@ __all__ = [
     "Guarded",
     "InputError",
     "LlmJudge",
-    "LocalNli",
     "NotMeasured",
     "Passage",
     "Policy",
@@ -41,7 +40,7 @@ __all__ = [
 _HOMES = {
     "checks": ("Check", "CheckContext"),
     "errors": ("InputError", "NotMeasured", "TruemarkError"),
-    "gate": ("Gate", "Guarded", "LlmJudge", "LocalNli", "Policy", "Verdict"),
+    "gate": ("Gate", "Guarded", "LlmJudge", "Policy", "Verdict"),
     "pytest_plugin": ("assert_grounded",),
     "records": ("Case", "Grade", "Passage", "Reply"),
     "runs.running": ("regrade", "run", "run_async"),

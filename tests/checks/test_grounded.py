@@ -1,5 +1,6 @@
 import json
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from support.model_server import ModelServer, refusal
 
 from truemark import Gate, InputError, Policy, run
 from truemark.checks.grounded import Grounded
+from truemark.gate import gate as gate_module
 
 CASE = request(QUERY, context=CONTEXT).case
 LENIENT = Policy.default().to_yaml().replace("REVIEW", "ACCEPT")
@@ -20,6 +22,7 @@ def run_check(check, rows, **keys):
     return target
 
 
+@pytest.mark.nli
 def test_only_accept_passes_and_the_grade_carries_the_verdict():
     grades = grade_all(Grounded(), [GOOD, VAGUE, WRONG], case=CASE)
     assert [grade.passed for grade in grades] == [True, False, False]
@@ -27,6 +30,7 @@ def test_only_accept_passes_and_the_grade_carries_the_verdict():
     assert (grades[2].score, grades[2].detail) == (verdict.scores["overall"], verdict.to_dict())
 
 
+@pytest.mark.nli
 @pytest.mark.parametrize(
     ("check", "passed"),
     [
@@ -45,6 +49,7 @@ def test_review_passes_only_when_the_suite_says_so(check, passed):
     assert (target.passed, target.failed, target.decisions["REJECT"]) == (passed, 3 - passed, 1)
 
 
+@pytest.mark.nli
 @pytest.mark.parametrize("context", [CONTEXT, [CONTEXT], "{{ facts }}", {"file": "a.md"}, {"file": "a.csv"}])
 def test_the_context_may_stand_in_the_check(context):
     Path("a.md").write_text(CONTEXT)
@@ -68,7 +73,8 @@ def test_a_check_that_cannot_work_is_refused_before_the_run(check, cause):
 
 
 def test_the_suites_judges_settle_reviews_and_their_outage_leaves_them_ungraded():
-    check, rows = {"grounded": None, "judge": True, "allow_review": True}, [row(GOOD), row(FOREIGN)]
+    check = {"grounded": None, "judge": True, "allow_review": True, "nli": False}
+    rows = [row(GOOD), row(FOREIGN)]
     with ModelServer(supports_all) as server:
         assert run_check(check, rows, judges=[server.target("judge")]).decisions == {"ACCEPT": 2}
         assert len(server.calls) == 1
@@ -89,6 +95,33 @@ def test_the_fingerprint_follows_the_policys_content_and_not_its_place(tmp_path)
     assert first == moved != other == Grounded().fingerprint()
 
 
+@pytest.mark.parametrize(
+    ("file", "with_model", "without"),
+    [
+        ("gate/data/NOTICE.txt", False, False),
+        ("gate/guard.py", False, False),
+        ("gate/claims.py", True, True),
+        ("text/numbers.py", True, True),
+        ("gate/data/multilingual.safetensors", True, False),
+    ],
+)
+def test_the_fingerprint_follows_the_model_and_the_scoring_code(monkeypatch, file, with_model, without):
+    def fingerprints():
+        gate_module._scoring_digest.cache_clear()
+        return [Grounded(nli=nli).fingerprint() for nli in (True, False)]
+
+    copy = shutil.copytree(Path(gate_module.__file__).parents[1], "copy", ignore=lambda *_: ["examples"])
+    before = fingerprints()
+    with Path(copy, file).open("ab") as edited:
+        edited.write(b" ")
+    with monkeypatch.context() as patch:
+        patch.setattr(gate_module, "__file__", str(Path(copy, "gate/gate.py").resolve()))
+        after = fingerprints()
+    assert [old != new for old, new in zip(before, after, strict=True)] == [with_model, without]
+    assert fingerprints() == before
+
+
+@pytest.mark.nli
 def test_the_rag_example_tells_its_bots_apart_and_its_other_files_work(capsys):
     truemark("init", "rag", "rag")
     result = truemark("run", "rag", "--json")

@@ -98,7 +98,7 @@ def test_a_reader_that_leaves_early_changes_neither_the_exit_code_nor_the_files(
 @pytest.mark.parametrize(("options", "code"), [([], 0), (["--json"], 141)])
 def test_the_gate_ends_quietly_when_its_reader_leaves(options, code):
     Path("log.csv").write_text("query,context,response\nPrice?,It costs 5 EUR.,It costs 9 EUR.\n")
-    with start("gate", "log.csv", *options) as process:
+    with start("gate", "--no-nli", "log.csv", *options) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == ("", code)
 

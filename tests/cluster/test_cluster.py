@@ -119,13 +119,13 @@ def test_the_gate_gives_the_verdicts_of_one_process_in_order_though_a_worker_is_
     ]
     Path("a.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows[:3000]))
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows[3000:]), "b.parquet")
-    process = start("gate", "a.jsonl", "b.parquet", "--json", "--scheduler", cluster.address)
+    process = start("gate", "--no-nli", "a.jsonl", "b.parquet", "--json", "--scheduler", cluster.address)
     first = process.stdout.readline()
     cluster.kill(cluster.workers[0])
     spread = first + process.stdout.read()
     process.communicate(timeout=200)
     assert (process.returncode, len(spread.splitlines())) == (0, 6000)
-    assert spread == truemark("gate", "a.jsonl", "b.parquet", "--json").out
+    assert spread == truemark("gate", "--no-nli", "a.jsonl", "b.parquet", "--json").out
 
 
 def test_a_missing_scheduler_is_a_clear_error():

@@ -135,7 +135,9 @@ def test_the_gate_names_what_went_wrong():
         context = "The Nordik kettle costs 899 UAH and has a warranty of 12 months."
         case = {"id": "q1", "input": "What does the Nordik kettle cost?", "context": context}
         return write_suite(
-            cases=[case | {"response": response}], targets=["column:response"], checks=["grounded"]
+            cases=[case | {"response": response}],
+            targets=["column:response"],
+            checks=[{"grounded": {"nli": False}}],
         )
 
     assert command("run", suite("The Nordik kettle costs 899 UAH."), "--save", "base.json").code == 0

@@ -21,6 +21,7 @@ def run_pytest(*arguments):
     return done.returncode, {name: outcome for outcome, name in outcomes}, done.stdout
 
 
+@pytest.mark.nli
 def test_assert_grounded_returns_the_verdict_or_raises_with_its_reason():
     assert assert_grounded(**KETTLE, response="The Nordik kettle costs 899 UAH.").decision == "ACCEPT"
     with pytest.raises(AssertionError, match=r"REJECT \(hallucination\).*2450"):

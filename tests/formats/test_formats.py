@@ -61,6 +61,7 @@ def test_a_baseline_still_stops_a_regression(old_files, capital, code):
     assert command("run", "suite.yaml", "--baseline", "baseline.json").code == code
 
 
+@pytest.mark.nli
 def test_a_policy_still_decides(old_files):
     rows = [{"context": "It costs 500 UAH.", "response": f"It costs {price} UAH."} for price in (500, 700)]
     Path("log.jsonl").write_text("\n".join(map(json.dumps, rows)))

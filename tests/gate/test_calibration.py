@@ -61,7 +61,7 @@ def test_labels_are_read_as_people_type_them(column, cell, expected):
 
 
 def command(rows, *options):
-    arguments = ["calibrate", write_rows("labels.jsonl", rows), *options]
+    arguments = ["calibrate", "--no-nli", write_rows("labels.jsonl", rows), *options]
     return CliRunner().invoke(main, arguments, catch_exceptions=False)
 
 
@@ -78,7 +78,7 @@ def test_it_writes_a_policy_that_the_gate_loads_and_reports_both_shares_and_the_
     assert "at most 10% of served answers are hallucinated" in shown
     assert all(words in shown for words in ("1 of 100 1.0%", "1 of 21 4.8%", "review load 0 of 120"))
     assert "Left out 1 row with no label" in result.stderr
-    gate = Gate("policy.yaml")
+    gate = Gate("policy.yaml", nli=False)
     assert [gate.check(**row(each)).decision for each in (GOOD, WRONG)] == ["ACCEPT", "REJECT"]
 
 

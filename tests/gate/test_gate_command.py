@@ -23,7 +23,7 @@ THREE = [row(GOOD), row(WRONG), row(VAGUE)]
 
 
 def gate(*arguments):
-    return CliRunner().invoke(main, ["gate", *arguments], catch_exceptions=False)
+    return CliRunner().invoke(main, ["gate", "--no-nli", *arguments], catch_exceptions=False)
 
 
 def lines(text):
@@ -33,7 +33,7 @@ def lines(text):
 def test_json_gives_the_verdicts_of_the_python_gate_in_order_with_ids():
     rows = [row(GOOD, id=0), row(WRONG), row(VAGUE, id="third")]
     result = gate(write_rows("a.jsonl", rows[:2]), write_rows("b.jsonl", rows[2:]), "--json")
-    good, wrong, vague = (Gate().check(**each).to_dict() for each in THREE)
+    good, wrong, vague = (Gate(nli=False).check(**each).to_dict() for each in THREE)
     assert lines(result.stdout) == [{"id": 0} | good, wrong, {"id": "third"} | vague]
     assert (result.exit_code, result.stderr) == (0, "")
 
@@ -134,14 +134,14 @@ def many_rows(chunks):
 
 def test_many_processes_reading_standard_input_give_the_output_of_one():
     text = Path(write_rows("a.jsonl", many_rows(9))).read_text()
-    spread = truemark("gate", "-", "--json", "--workers", 3, stdin=text)
+    spread = truemark("gate", "--no-nli", "-", "--json", "--workers", 3, stdin=text)
     assert [each["id"] for each in lines(spread.out)] == list(range(9 * ROWS_PER_CHUNK))
     assert spread.out == gate("a.jsonl", "--json", "--workers", "1").stdout
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_no_worker_outlives_the_command(stop):
-    with start("gate", write_rows("a.jsonl", many_rows(40)), "--json", "--workers", 2) as process:
+    with start("gate", "--no-nli", write_rows("a.jsonl", many_rows(40)), "--json", "--workers", 2) as process:
         assert len(list(islice(process.stdout, 4 * ROWS_PER_CHUNK))) == 4 * ROWS_PER_CHUNK
         process.send_signal(stop)
         _, errors = process.communicate(timeout=120)  # ends only when every worker has closed the pipes

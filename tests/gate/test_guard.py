@@ -30,7 +30,7 @@ def awaited(function):
 @pytest.fixture(params=["sync", "async"])
 def guard(request):
     def run(generate, gate=None, **options):
-        gate, options = gate or Gate(), {"query": QUERY, "context": CONTEXT} | options
+        gate, options = gate or Gate(nli=False), {"query": QUERY, "context": CONTEXT} | options
         if request.param == "sync":
             return gate.guard(generate, **options)
         options = {name: awaited(each) if callable(each) else each for name, each in options.items()}
@@ -111,7 +111,7 @@ def test_an_answer_is_not_served_when_a_scorer_fails(guard):
         def score(self, analysis):
             raise RuntimeError("no")
 
-    assert guard(Recorder(GOOD), gate=Gate(scorers=[Broken()])).text == FALLBACK
+    assert guard(Recorder(GOOD), gate=Gate(nli=False, scorers=[Broken()])).text == FALLBACK
 
 
 def test_the_callers_own_error_reaches_the_caller(guard):
@@ -129,9 +129,9 @@ def test_sync_functions_run_on_the_callers_thread_and_may_start_their_own_loop()
         assert threading.current_thread() is threading.main_thread()
         return asyncio.run(asyncio.sleep(0, GOOD))
 
-    assert Gate().guard(generate, query=QUERY, context=CONTEXT).text == GOOD
+    assert Gate(nli=False).guard(generate, query=QUERY, context=CONTEXT).text == GOOD
 
 
 def test_an_async_function_given_to_the_sync_guard_is_named_as_the_cause():
     with pytest.raises(InputError, match="guard_async"):
-        Gate().guard(awaited(Recorder(GOOD)), query=QUERY, context=CONTEXT)
+        Gate(nli=False).guard(awaited(Recorder(GOOD)), query=QUERY, context=CONTEXT)

@@ -15,7 +15,7 @@ from truemark.gate import GateSettings, LlmJudge
 def judged(script, response=FOREIGN, judges=("first",), timeout=60, **others):
     with ModelServer(script) as server:
         judge = LlmJudge(*map(server.target, judges), timeout=timeout)
-        return Gate(second_opinions=[judge]).check(**row(response, **others)), server.calls
+        return Gate(nli=False, second_opinions=[judge]).check(**row(response, **others)), server.calls
 
 
 def test_a_judge_lets_a_supported_answer_in_another_language_through():
@@ -43,7 +43,7 @@ def test_a_supported_answer_to_another_question_stays_review():
 )
 def test_the_judge_is_asked_only_about_a_review_that_it_could_settle(given):
     verdict, calls = judged(supports_all, **given)
-    assert (verdict, calls) == (Gate().check(**given), [])
+    assert (verdict, calls) == (Gate(nli=False).check(**given), [])
 
 
 def entries(*pairs):
@@ -66,7 +66,7 @@ def entries(*pairs):
 )
 def test_the_verdict_stays_review_when_the_judge_fails_or_skips_a_claim(script, cause):
     verdict, _ = judged(script)
-    fast = Gate().check(**row(FOREIGN))
+    fast = Gate(nli=False).check(**row(FOREIGN))
     assert (verdict.decision, verdict.tier, verdict.claims) == ("REVIEW", "fast", fast.claims)
     assert verdict.reason.startswith(fast.reason)
     assert cause in verdict.reason
@@ -99,14 +99,14 @@ def test_async_checks_wait_for_the_judge_side_by_side():
         return ruling(True, True)
 
     with ModelServer(answer_when_all_wait) as server:
-        settings = pickle.loads(pickle.dumps(GateSettings(judges=(server.target("judge"),))))
+        settings = pickle.loads(pickle.dumps(GateSettings(nli=False, judges=(server.target("judge"),))))
         verdicts = asyncio.run(check_all(settings.build()))
     assert [verdict.decision for verdict in verdicts] == ["ACCEPT"] * 4
 
 
 def test_the_guard_serves_what_the_judge_has_cleared():
     with ModelServer(supports_all) as server:
-        gate = Gate(second_opinions=[LlmJudge(server.target("judge"))])
+        gate = Gate(nli=False, second_opinions=[LlmJudge(server.target("judge"))])
         assert gate.guard(lambda *_: FOREIGN, query=QUERY, context=CONTEXT).text == FOREIGN
 
 
@@ -122,22 +122,23 @@ def test_an_opinion_that_raises_never_leaves_an_accept():
     class Broken:
         tier = "broken"
 
-        def wants(self, hearing):
+        def wants(self, assessment):
             return True
 
-        async def revise(self, hearings):
+        async def revise(self, assessments):
             raise MemoryError("full")
 
-    verdict = Gate(second_opinions=[Broken()]).check(**row(GOOD))
+    verdict = Gate(nli=False, second_opinions=[Broken()]).check(**row(GOOD))
     assert verdict.decision == "REVIEW"
     assert "MemoryError: full" in verdict.reason
 
 
+@pytest.mark.nli
 def test_the_default_path_loads_none_of_what_second_opinions_need():
     script = f"""
 import sys
 from truemark import Gate
-assert Gate().guard(lambda *_: {GOOD!r}, query={QUERY!r}, context={CONTEXT!r}).outcome == "served"
+assert Gate().guard(lambda *_: "It is 1,499 UAH.", query={QUERY!r}, context={CONTEXT!r}).outcome == "served"
 print(*sorted({{"aiohttp", "asyncio", "pydantic", "sqlalchemy", "torch", "transformers"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

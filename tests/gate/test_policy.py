@@ -40,9 +40,10 @@ def saved(tmp_path, text):
         ({}, ("ACCEPT", "none", "serve")),
         ({"attribution": 0.1}, ("REJECT", "hallucination", "regenerate_grounded")),
         ({"attribution": 0.1, "specificity": 0.1}, ("REVIEW", "weak_grounding", "retry_specific")),
+        ({"attribution": 0.1, "context_quality": 0.0}, ("REJECT", "poor_retrieval", "retrieve_more")),
         ({"context_quality": 0.0}, ("REVIEW", "poor_retrieval", "retrieve_more")),
         ({"relevance": 0.0}, ("REVIEW", "off_topic", "retry_on_topic")),
-        ({"attribution": 0.65}, ("REVIEW", "uncertain", "human_review")),
+        ({"attribution": 0.5}, ("REVIEW", "uncertain", "human_review")),
     ],
 )
 def test_the_default_policy_tells_an_invention_from_a_weak_answer(scores, expected):
@@ -52,7 +53,7 @@ def test_the_default_policy_tells_an_invention_from_a_weak_answer(scores, expect
 
 def test_confidence_grows_with_the_distance_from_a_bar():
     assert decide(attribution=0.8).confidence < decide(attribution=0.9).confidence
-    assert decide(attribution=0.3).confidence < decide(attribution=0.1).confidence
+    assert decide(attribution=0.2).confidence < decide(attribution=0.1).confidence
 
 
 def test_a_printed_policy_loads_as_itself(tmp_path):
@@ -76,7 +77,7 @@ def test_a_new_scorer_decides_through_a_rule_alone(tmp_path):
     rule = (
         "- {when: politeness < 0.5, decision: REJECT, failure_type: low_quality, next_action: human_review}"
     )
-    gate = Gate(saved(tmp_path, f"version: 1\nrules:\n{rule}"), scorers=[Politeness()])
+    gate = Gate(saved(tmp_path, f"version: 1\nrules:\n{rule}"), scorers=[Politeness()], nli=False)
     assert gate.check(**GOOD).decision == "ACCEPT"
     verdict = gate.check(**GOOD | {"response": "It costs 1,499 UAH, idiot."})
     assert (verdict.decision, verdict.scores["politeness"]) == ("REJECT", 0)
@@ -86,7 +87,7 @@ def test_a_new_scorer_decides_through_a_rule_alone(tmp_path):
 @pytest.mark.parametrize("result", [RuntimeError("down"), float("nan"), 1.5, -0.1, "high"])
 def test_a_failing_scorer_never_yields_accept_whatever_the_policy(result):
     for policy in (Policy.default(), replace(Policy.default(), rules=())):
-        verdict = Gate(policy, scorers=[Fixed("tone", result)]).check(**GOOD)
+        verdict = Gate(policy, nli=False, scorers=[Fixed("tone", result)]).check(**GOOD)
         assert (verdict.decision, verdict.failure_type) == ("REVIEW", "uncertain")
         assert "'tone'" in verdict.reason
         assert "tone" not in verdict.scores
@@ -111,6 +112,7 @@ def test_a_newer_policy_is_refused(tmp_path):
         Policy.load(saved(tmp_path, "version: 2\nsomething: new\n"))
 
 
+@pytest.mark.nli
 def test_consistency_is_scored_only_when_other_answers_are_given():
     gate = Gate()
     assert "consistency" not in gate.check(**GOOD).scores

@@ -99,7 +99,7 @@ def viewer(store, **options):
 
 def service(gate=None, record=False, **options):
     access = Access(**options)
-    return _hosted(service_app(gate or Gate(), access, Metrics(1), record=record), access)
+    return _hosted(service_app(gate or Gate(nli=False), access, Metrics(1), record=record), access)
 
 
 @contextmanager

@@ -105,7 +105,7 @@ def test_claims_are_marked_beside_their_evidence_and_a_voice_case_plays(page, st
     with wave.open("said.wav", "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(16_000))
-    grade = Grade(False, "Invented.", detail=Gate().check(**INVENTED).to_dict())
+    grade = Grade(False, "Invented.", detail=Gate(nli=False).check(**INVENTED).to_dict())
     case = planned("q", context=INVENTED["context"], audio=Path("said.wav").absolute())
     stored_run(store, [case], [Trial("q", "a", 0, Reply(INVENTED["response"]), {"tone": grade})])
     page.goto("/runs/one/read")
@@ -117,7 +117,7 @@ def test_claims_are_marked_beside_their_evidence_and_a_voice_case_plays(page, st
 def test_a_long_context_opens_at_the_evidence(page):
     answer = INVENTED | {"context": "The shop is open.\n" * 300 + INVENTED["context"]}
     with ReviewQueue() as hand_over:
-        hand_over(*answer.values(), Gate().check(**answer))
+        hand_over(*answer.values(), Gate(nli=False).check(**answer))
     page.goto("/queue/1")
     for shown in (".reply mark", ".marked-context mark"):
         expect(page.locator(shown)).to_be_in_viewport()
@@ -133,7 +133,7 @@ def test_on_a_phone_a_score_keeps_its_counts_in_sight(page, store):
 def test_the_queue_is_labelled_by_keyboard_and_exported(page):
     with ReviewQueue() as hand_over:
         for answer in (ANSWER, INVENTED):
-            hand_over(*answer.values(), Gate().check(**answer))
+            hand_over(*answer.values(), Gate(nli=False).check(**answer))
     page.goto("/queue")
     press(page, "o", arriving_at="Item 2")
     page.keyboard.press("h")
@@ -166,7 +166,7 @@ def test_markup_in_every_text_field_stays_text_and_fits_a_phone(browser, store):
         "context": f"It costs 5 {m('context')}",
         "response": f"It costs 6 {m('reply')}",
     }
-    verdict = Gate().check(**answer)
+    verdict = Gate(nli=False).check(**answer)
     columns = {"input": m("input"), "context": answer["context"], m("column"): m("cell")}
     checks, targets = (m("check"), "gate"), (m("target"), "b")
     case = planned(

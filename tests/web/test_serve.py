@@ -31,7 +31,7 @@ def metrics(client, headers=None):
 def test_a_verdict_over_http_is_the_verdict_in_process(context):
     answer = INVENTED | {"context": context}
     with service() as client:
-        assert client.post("/v1/gate", answer | {"id": 7}).json == Gate().check(**answer).to_dict()
+        assert client.post("/v1/gate", answer | {"id": 7}).json == Gate(nli=False).check(**answer).to_dict()
 
 
 def test_a_batch_is_answered_in_order_and_counted():
@@ -48,7 +48,7 @@ def test_a_batch_is_answered_in_order_and_counted():
 
 
 def test_bodies_are_taken_as_clients_really_send_them():
-    verdict = Gate().check(**ANSWER).to_dict()
+    verdict = Gate(nli=False).check(**ANSWER).to_dict()
     with service() as client:
         assert client.post("/v1/gate", json.dumps(ANSWER).encode("utf-8-sig")).json == verdict
         assert client.post("/v1/gate", ANSWER | {"answers": None}).json == verdict
@@ -110,7 +110,7 @@ class HoldsLargeContexts:
 
 def test_a_huge_request_does_not_stall_the_others():
     scorer = HoldsLargeContexts()
-    with service(Gate(scorers=[scorer])) as client, ThreadPoolExecutor() as threads:
+    with service(Gate(nli=False, scorers=[scorer])) as client, ThreadPoolExecutor() as threads:
         huge = threads.submit(client.post, "/v1/gate", ANSWER | {"context": "Delivery is free. " * 5000})
         assert scorer.entered.wait(60)
         assert client.post("/v1/gate", ANSWER).status == 200
@@ -133,7 +133,7 @@ def test_waiting_for_a_judge_does_not_stall_the_others():
 
     with ThreadPoolExecutor() as threads, ModelServer(refuse_when_released) as judge:
         options = ("--policy", "policy.yaml", "--judge", "openai:local", "--judge-url", judge.url)
-        with command("serve", *options) as (_, client):
+        with command("serve", "--no-nli", *options) as (_, client):
             waiting = threads.submit(client.post, "/v1/gate", INVENTED)
             wait_until(lambda: judge.calls)
             assert client.post("/v1/gate", ANSWER).json["decision"] == "ACCEPT"
@@ -186,7 +186,7 @@ def as_in_a_script():
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_stop_finishes_a_request_under_way_and_leaves_no_text_behind(workers):
     body = json.dumps(ANSWER).encode()
-    with command("serve", "--workers", workers, preexec_fn=as_in_a_script) as (process, client):
+    with command("serve", "--no-nli", "--workers", workers, preexec_fn=as_in_a_script) as (process, client):
         connection = begun(client, len(body))
         process.terminate()
         wait_until(lambda: refuses_connections(client))
@@ -197,7 +197,7 @@ def test_a_stop_finishes_a_request_under_way_and_leaves_no_text_behind(workers):
 
 
 def test_a_stop_answers_a_request_that_was_sent_but_not_yet_read():
-    with command("serve") as (process, client):
+    with command("serve", "--no-nli") as (process, client):
         assert client.get("/health").status == 200
         connection = client.connection()
         suspend(psutil.Process(process.pid))
@@ -208,7 +208,7 @@ def test_a_stop_answers_a_request_that_was_sent_but_not_yet_read():
 
 
 def test_a_second_ctrl_c_does_not_wait():
-    with command("serve") as (process, client), closing(begun(client, 100)):
+    with command("serve", "--no-nli") as (process, client), closing(begun(client, 100)):
         process.send_signal(signal.SIGINT)
         wait_until(lambda: refuses_connections(client))
         process.send_signal(signal.SIGINT)
@@ -220,7 +220,7 @@ def test_metrics_sum_over_workers_and_outlive_one():
         children = psutil.Process(process.pid).children()
         return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
 
-    with command("serve", "--workers", 2) as (process, client):
+    with command("serve", "--no-nli", "--workers", 2) as (process, client):
         wait_until(lambda: len(workers()) == 2)  # A process has no command line in its first moments.
         first, second = workers()
         for resting in (first, second):

@@ -11,7 +11,7 @@ from support.cli import write_suite
 from support.web import ANSWER, INVENTED, planned, stored_run, trial, viewer
 
 import truemark
-from truemark.cli.commands.calibrate import calibrate
+from truemark.cli.commands.gate import calibrate
 from truemark.gate import Gate
 from truemark.report.html import run_page
 from truemark.store.queue import Queue, QueueItem
@@ -159,8 +159,8 @@ def test_guard_hands_over_to_the_queue_where_human_review_comes_first(store):
     foreign = "Гарантія на цей чайник діє протягом усього терміну, а доставка для вас безкоштовна."
     with ReviewQueue() as hand_over:
         for answer in (ANSWER, INVENTED, ANSWER | {"response": "I don't know."}):
-            hand_over(*answer.values(), Gate().check(**answer))
-        Gate().guard(
+            hand_over(*answer.values(), Gate(nli=False).check(**answer))
+        Gate(nli=False).guard(
             lambda *_: foreign, query=ANSWER["query"], context=ANSWER["context"], hand_over=hand_over
         )
     actions = [item.verdict["next_action"] for item in Queue(store.database).items(labelled=False)]
@@ -175,18 +175,22 @@ def test_calibrate_reads_the_labelled_queue(store):
         for answer in (ANSWER, INVENTED)
     ]
     queue.add(
-        QueueItem(**answer, verdict=Gate().check(**answer).to_dict(), hallucinated="36" in answer["response"])
+        QueueItem(
+            **answer,
+            verdict=Gate(nli=False).check(**answer).to_dict(),
+            hallucinated="36" in answer["response"],
+        )
         for answer in answers
     )
     with viewer(store) as client:
         Path("labelled.jsonl").write_bytes(client.get("/queue/labelled.jsonl").body)
-    done = CliRunner().invoke(calibrate, ["labelled.jsonl"])
+    done = CliRunner().invoke(calibrate, ["labelled.jsonl", "--no-nli"])
     assert "80 labelled answers, 40 of them hallucinated" in done.output
 
 
 def test_pruning_the_queue_spares_recent_and_labelled_items(store):
     queue, now = Queue(store.database), datetime.now(UTC)
-    verdict = Gate().check(**ANSWER).to_dict()
+    verdict = Gate(nli=False).check(**ANSWER).to_dict()
     queue.add(QueueItem(**ANSWER, verdict=verdict, received_at=now - timedelta(days)) for days in (9, 9, 1))
     queue.label(queue.get(1), hallucinated=False)
     assert queue.prune(now - timedelta(5), dry_run=True) == queue.prune(now - timedelta(5)) == 1

@@ -1,8 +1,6 @@
 """The `grounded` check: the gate, over the case's input and context."""
 
-import hashlib
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -10,10 +8,8 @@ from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validat
 
 from truemark.checks.base import Check, CheckContext, suite_folder
 from truemark.errors import InputError
-from truemark.gate import Analysis, Gate, GateSettings, Hearing, LlmJudge, Policy
-from truemark.gate.nli import DEFAULT_NLI_MODEL
+from truemark.gate import Assessment, Gate, LlmJudge
 from truemark.gate.rulings import PROMPT_VERSION
-from truemark.gate.wording import DATA
 from truemark.inputs.files import read_text
 from truemark.records import Case, Grade
 from truemark.tables import USUAL_NAMES, is_table, read_rows
@@ -25,14 +21,15 @@ _FILE_NAME = re.compile(r"[\w./-]+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")
 class Grounded(Check):
     """Passes when the gate says ACCEPT. Its value, if it has one, is the context in place of the case's.
 
-    `nli` is true or a model's name or folder. With `judge`, REVIEW verdicts go to the suite's judges.
+    `nli` is false, or a folder with the models' base weights.
+    With `judge`, REVIEW verdicts go to the suite's judges.
     """
 
     takes_path: ClassVar[bool] = True
 
     allow_review: bool = False
     policy: Path | None = None
-    nli: bool | str = False
+    nli: bool | str = True
     judge: bool = False
 
     _context: object = PrivateAttr()
@@ -54,16 +51,14 @@ class Grounded(Check):
 
     @field_validator("nli", mode="before")
     @classmethod
-    def _yes_or_name(cls, nli: Any) -> Any:
+    def _yes_or_folder(cls, nli: Any) -> Any:
         return {"true": True, "yes": True, "false": False, "no": False}.get(str(nli).lower(), nli)
 
     @model_validator(mode="after")
     def _build(self, info: ValidationInfo) -> Self:
         self._context = _context_of(self.value)
-        model = DEFAULT_NLI_MODEL if self.nli is True else self.nli or None
-        if model and (suite_folder(info) / model).is_dir():
-            model = str(suite_folder(info) / model)
-        self._gate = GateSettings(Policy.load(self.policy) if self.policy else None, model).build()
+        nli = suite_folder(info) / Path(self.nli).expanduser() if isinstance(self.nli, str) else self.nli
+        self._gate = Gate(self.policy, nli=nli)
         return self
 
     def problem_with(self, case: Case) -> str | None:
@@ -76,30 +71,30 @@ class Grounded(Check):
         return self.judge
 
     def fingerprint(self) -> str:
-        return f"{_model_digest()} {PROMPT_VERSION if self.judge else ''} {self._gate.policy.to_yaml()}"
+        return f"{self._gate.fingerprint()} {PROMPT_VERSION if self.judge else ''}"
 
     async def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
         source = case.columns.get("context") if self.value is None else self._context
         gate = self._gate
         if self.judge and context.judges:
             judge = LlmJudge(panel=context.judges, timeout=context.timeout)
-            gate = Gate(gate.policy, second_opinions=[*gate.second_opinions, judge])
+            gate = Gate(gate.policy, second_opinions=[judge], nli=gate.nli)
         try:
-            analysis = Analysis(as_text(case.columns.get("input")), source, reply)
+            assessment = await gate.assess_async(as_text(case.columns.get("input")), source, reply)
         except InputError as error:
             return Grade(None, str(error))
-        [hearing] = await gate.reconsider_async([gate.hear(analysis)])
-        return self._grade(hearing)
+        [assessment] = await gate.rescore_async([assessment])
+        return self._grade(assessment)
 
-    def _grade(self, hearing: Hearing) -> Grade:
-        verdict = hearing.verdict
+    def _grade(self, assessment: Assessment) -> Grade:
+        verdict = assessment.verdict
         passed = verdict.decision == "ACCEPT" or (self.allow_review and verdict.decision == "REVIEW")
-        undecided = hearing.measured.failures and verdict.decision == "REVIEW"
+        undecided = assessment.is_unchecked
         return Grade(
             None if undecided else passed,
             f"{verdict.decision}: {verdict.reason}",
             score=None if undecided else verdict.scores["overall"],
-            usage=hearing.usage,
+            usage=assessment.usage,
             detail=verdict.to_dict(),
         )
 
@@ -111,10 +106,3 @@ def _context_of(value: object) -> object:
     if isinstance(value, str) and _FILE_NAME.fullmatch(value):
         raise ValueError(f"'{value}' would be read as the context's own text. Write {{file: {value}}}.")
     return value
-
-
-@cache
-def _model_digest() -> str:
-    """Of all that the gate ships: its fitted models and word lists."""
-    files = sorted(path for path in DATA.iterdir() if path.is_file())
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

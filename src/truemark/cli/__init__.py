@@ -25,9 +25,7 @@ _MODULES = {
     "runs": ("run", "runs", "show", "regrade", "compare", "audit", "view"),
     "board": ("board", "prune"),
     "setup": ("init", "schema", "completion"),
-    "gate": ("gate",),
-    "serve": ("serve",),
-    "calibrate": ("calibrate",),
+    "gate": ("gate", "serve", "calibrate"),
 }
 _MODULE_OF = {command: module for module, names in _MODULES.items() for command in names}
 

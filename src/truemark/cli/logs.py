@@ -10,8 +10,7 @@ import click
 from truemark.cli.output import print_json
 from truemark.errors import MAX_PROBLEMS_SHOWN, InputError, Problem
 from truemark.gate import GateSettings
-from truemark.gate.log_summary import LogSummary
-from truemark.gate.logs import BadRow, log_chunks, score_chunk
+from truemark.gate.logs import BadRow, LogSummary, log_chunks, score_chunk
 from truemark.gate.parallel import JOBS_PER_WORKER, map_on_cores, ordered_map
 from truemark.report.screen import printable
 from truemark.tables import Chunk
@@ -36,12 +35,12 @@ def notify(message: str) -> None:
 
 
 def chunks_of(
-    files: Iterable[str], complaints: Complaints, also_expect: Collection[str] = ()
+    files: Iterable[str], settings: GateSettings, complaints: Complaints, also_expect: Collection[str] = ()
 ) -> Iterator[Chunk]:
     """A file that cannot be read ends the stream, so that what was drawn from it so far is still scored."""
     try:
         for file in files:
-            yield from log_chunks(file, notify=notify, also_expect=also_expect)
+            yield from log_chunks(file, settings, notify=notify, also_expect=also_expect)
     except InputError as error:
         notify(str(error))
         complaints.count += len(error.problems)
@@ -62,7 +61,7 @@ def map_chunks(
         with Cluster(scheduler) as cluster:
             yield from ordered_map(job, chunks, cluster, JOBS_PER_WORKER * sum(cluster.threads.values()))
     else:
-        # Second opinions stay in one process: a model fills the cores by itself, and a judge has a limit.
+        # With a judge, all stays in one process, which keeps to the limit on calls at once.
         yield from map_on_cores(job, chunks, 1 if settings.build().second_opinions else workers)
 
 

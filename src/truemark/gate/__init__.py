@@ -1,19 +1,18 @@
-"""Decide in a millisecond whether an answer may be served."""
+"""Decide whether an answer may be served."""
 
 from truemark.gate.analysis import Analysis
 from truemark.gate.context import context_text
-from truemark.gate.gate import Gate
+from truemark.gate.gate import Gate, GateSettings
 from truemark.gate.guard import Guarded
 from truemark.gate.llm_judge import LlmJudge
-from truemark.gate.nli import LocalNli
 from truemark.gate.policy import Condition, Policy, Rule
 from truemark.gate.scorers import Scorer, attribution_of
-from truemark.gate.second_opinion import Hearing, Revision, SecondOpinion
-from truemark.gate.settings import GateSettings
+from truemark.gate.second_opinion import Assessment, Revision, SecondOpinion
 from truemark.gate.verdict import Claim, Decision, Evidence, FailureType, Measurements, NextAction, Verdict
 
 __all__ = [
     "Analysis",
+    "Assessment",
     "Claim",
     "Condition",
     "Decision",
@@ -22,9 +21,7 @@ __all__ = [
     "Gate",
     "GateSettings",
     "Guarded",
-    "Hearing",
     "LlmJudge",
-    "LocalNli",
     "Measurements",
     "NextAction",
     "Policy",

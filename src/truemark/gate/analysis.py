@@ -1,70 +1,155 @@
 """Read the query, the context and the response once, for all scorers to share."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from truemark.errors import InputError
-from truemark.gate.alignment import Alignment
-from truemark.gate.claims import weigh_claims
-from truemark.gate.conflicts import find_conflicts
+from truemark.errors import InputError, NotMeasured
+from truemark.gate.claims import Sentence, Weighed, by_exact_checks, by_model, by_words
 from truemark.gate.context import Context
-from truemark.gate.foreign import is_foreign
-from truemark.gate.index import Index
-from truemark.gate.model import shipped_model
-from truemark.gate.statements import read_response
+from truemark.gate.evidence import FEW_MATCHES, Index
+from truemark.gate.exact import Value, check_values
+from truemark.gate.sentences import response_sentences, windows
 from truemark.gate.verdict import Evidence, Flag
-from truemark.gate.wording import wording_of
+from truemark.gate.wording import is_english
 from truemark.text.grammar import grammar_of
 from truemark.text.words import stems
 
-MOST_RESPONSE_CHARACTERS = 100_000
-MOST_QUERY_CHARACTERS = 1_000_000
-MOST_COMPARISONS = 20_000_000
-LANGUAGE_SAMPLE = 200  # characters
+if TYPE_CHECKING:
+    from truemark.gate.nli import Reading
+    from truemark.gate.tokens import Encoder, Tokens
+
+MAX_RESPONSE_CHARACTERS = 100_000
+MAX_QUERY_CHARACTERS = 1_000_000
+MAX_COMPARISONS = 20_000_000
 
 Answers = Iterable[str] | Callable[[], Iterable[str]]
 
 
 class Analysis:
-    """What a scorer reads: `query`, `response`, `context.text`, and the response's `claims`."""
+    """What a scorer reads: `query`, `response`, `context.text`, and the response's `claims`.
+
+    `nli` is whether the model reads the response, or the folder that has the model's base weights.
+    `readings` has the model's figures for each window that it read, and `unread` why it could not.
+    """
 
     def __init__(
-        self, query: str | None, context: object, response: str | None, answers: Answers = ()
+        self,
+        query: str | None,
+        context: object,
+        response: str | None,
+        answers: Answers = (),
+        nli: bool | Path = True,
     ) -> None:
-        self.query = _text("query", query, MOST_QUERY_CHARACTERS)
-        self.response = _text("response", response, MOST_RESPONSE_CHARACTERS)
+        self.query = _text("query", query, MAX_QUERY_CHARACTERS)
+        self.response = _text("response", response, MAX_RESPONSE_CHARACTERS)
         self.context = Context(context)
-        self.answers = answers
-        self.query_stems = stems(self.query)
-        sample = stems(self.response[:LANGUAGE_SAMPLE]) + self.query_stems
-        self.wording = wording_of(grammar_of(sample, self.context.vocabulary).language)
-        statements, self.declines = read_response(self.response, self.query, self.wording)
-        if len(statements) * len(self.context.spans) > MOST_COMPARISONS:
+        self.answers, self.nli = answers, nli
+        spans = response_sentences(self.response)
+        if len(spans) * len(self.context.spans) > MAX_COMPARISONS:
             raise InputError(
-                f"{len(statements):,} claims against {len(self.context.spans):,} sentences of context "
-                f"are over {MOST_COMPARISONS:,} comparisons. Check the response in parts."
+                f"{len(spans):,} claims against {len(self.context.spans):,} sentences of context "
+                f"are over {MAX_COMPARISONS:,} comparisons. Check the response in parts."
             )
-        used = chain.from_iterable(statement.content for statement in statements)
-        self.index = Index(self.context, self.wording, self.query_stems, used)
-        self.alignments = [Alignment(statement, self.index) for statement in statements]
-        self.foreign = is_foreign(self.alignments)
-        self.conflicts = find_conflicts(self.alignments, self.query, self.foreign)
-        self.claims = weigh_claims(self.response, self.alignments, self.conflicts, shipped_model())
+        self.index = Index(self.context, self.query, self.response)
+        values = check_values(self.query, self.context.text, self.response, self.context.passage_count)
+        values = [value for value in values if not self._repeats_an_aside(value)]
+        self.windows = [
+            [Sentence(self.response, span, values, self.index) for span in window]
+            for window in windows(spans)
+        ]
+        self.sentences = [sentence for window in self.windows for sentence in window]
+        self.readings: list[Reading] = []
+        self.unread: str | None = None
+        self._weighed = [each for window in self.windows for each in self._weigh(window)]
+        self.claims = tuple(each.claim for each in self._weighed if each.is_claim)
+
+    def _repeats_an_aside(self, value: Value) -> bool:
+        """Naming a passage's source is no invention."""
+        if value.status != "wrong" or value.kind not in ("link", "address", "identifier"):
+            return False
+        return any(
+            self.response[value.start : value.end].strip("`") in aside for aside in self.context.asides
+        )
+
+    def _weigh(self, window: list[Sentence]) -> list[Weighed]:
+        settled = [by_exact_checks(sentence) for sentence in window]
+        try:
+            read = self._read(window, is_settled=all(settled)) if self.nli and not self.unread else None
+        except NotMeasured as error:
+            read, self.unread = None, str(error)
+        if read:  # a quotation is read like any sentence when the model has to run anyway
+            settled = [
+                exact if sentence.errors else None for sentence, exact in zip(window, settled, strict=True)
+            ]
+        return [exact or other for exact, other in zip(settled, read or by_words(window), strict=True)]
+
+    def _read(self, window: list[Sentence], *, is_settled: bool) -> list[Weighed] | None:
+        """The model's weighing, or None where it could add nothing."""
+        has_errors = any(sentence.errors for sentence in window)
+        # With few of the query's words in the context, it takes the model to tell if the documents are wrong.
+        if is_settled and has_errors and 2 * len(self.index.known(self.index.topic)) >= len(self.index.topic):
+            return None
+        from truemark.gate import weights
+
+        evidence = self.evidence_text(window)
+        said = f"{self.response[window[0].start : window[-1].end]}\n{self.query}"
+        model = weights.ENGLISH if is_english(said) and is_english(evidence) else weights.MULTILINGUAL
+        # Even a quotation needs the model to be there, so that its absence shows on the first answer.
+        place = weights.prepared(model, self.nli)
+        if is_settled and not has_errors:
+            return None
+        from truemark.gate.nli import load
+
+        loaded = load(model, place)
+        reading = loaded.read(self.tokens(window, evidence, loaded.encoder))
+        self.readings.append(reading)
+        return by_model(window, reading, loaded.calibration)
+
+    def evidence_text(self, window: list[Sentence]) -> str:
+        return self.context.passage_text(self.index.select([sentence.text for sentence in window]))
+
+    def tokens(self, window: list[Sentence], evidence: str, encoder: "Encoder") -> "Tokens":
+        """The model's input for a window."""
+        respelled = dict(each for sentence in window for each in sentence.respellings())
+        spans = [(sentence.start, sentence.end) for sentence in window]
+        return encoder.encode(evidence, self.query, self.response, spans, respelled)
+
+    @property
+    def is_small_talk(self) -> bool:
+        """Whether the response only greets, thanks or asks."""
+        return not self.claims and bool(self._weighed) and all(each.role == "chats" for each in self._weighed)
 
     @property
     def flags(self) -> frozenset[Flag]:
+        errors = {error.kind for sentence in self.sentences for error in sentence.errors}
         holds: dict[Flag, bool] = {
-            "empty": not any(map(str.isalnum, self.response)),
-            "abstained": self.declines and not self.claims,
-            "no_context": not self.context.vocabulary,
-            "other_language": self.foreign,
-            "wrong_number": any(each.is_wrong_number for each in chain.from_iterable(self.conflicts)),
+            "empty": not self.sentences,
+            "abstained": not self.claims and any(each.role == "declines" for each in self._weighed),
+            "small_talk": self.is_small_talk,
+            "no_context": not any(self.context.stems),
+            "other_language": not self.readings and self._is_in_another_language(),
+            "wrong_value": bool(errors),
+            "wrong_number": not errors.isdisjoint(("amount", "date", "time")),
         }
         return frozenset(flag for flag, held in holds.items() if held)
 
+    def _is_in_another_language(self) -> bool:
+        said = {word for sentence in self.sentences for word in sentence.words if word.isalpha()}
+        if (
+            not self.claims
+            or not self.context.spans
+            or len(self.index.known(said)) >= 2 * FEW_MATCHES * len(said)
+        ):
+            return False
+        sample = self.context.text[:2000]
+        languages = {grammar_of(stems(text)).language for text in (sample, self.response)}
+        return len(languages - {""}) > 1 or is_english(sample) != is_english(self.response)
+
     def evidence_for(self, claim: int, count: int = 3) -> list[Evidence]:
-        """The sentences of the context that say most about `claims[claim]`, best first."""
-        return [self.context.evidence(line) for line in self.alignments[claim].closest(count)]
+        """The lines of the context that say most about `claims[claim]`, best first."""
+        words = self.index.content(stems(self.claims[claim].text))
+        return [self.context.evidence(line) for line in self.index.closest(words, count)]
 
 
 def _text(name: str, given: object, most: int) -> str:

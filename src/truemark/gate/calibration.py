@@ -23,7 +23,7 @@ BARS = tuple(step / 200 for step in range(199, 0, -1))
 # Where the budget is put in. A strict bar may serve too few answers to pass, so tests of the share among
 # served answers start afresh at several bars. The number of hallucinations is the same at every bar.
 STARTS: dict[Bounded, tuple[float, ...]] = {"served": (0.95, 0.9, 0.8, 0.7, 0.55), "hallucinations": BARS[:1]}
-MOST_GROWTH = 1000  # more labels than this many times those given are not worth suggesting
+MAX_GROWTH = 1000  # more labels than this many times those given are not worth suggesting
 
 
 class Labelled(NamedTuple):
@@ -117,8 +117,8 @@ def _shortfall(tallies: Sequence[Tally], tolerance: float, of: Bounded, load: Lo
         grown = [Tally(bar, round(faults * times), round(total * times)) for bar, faults, total in tallies]
         return _laxest_bar(grown, tolerance, of) is not None
 
-    growths = (1 + tenths / 10 for tenths in range(1, 10 * MOST_GROWTH))
-    growth = next(filter(is_enough, growths), None) if is_enough(MOST_GROWTH) else None
+    growths = (1 + tenths / 10 for tenths in range(1, 10 * MAX_GROWTH))
+    growth = next(filter(is_enough, growths), None) if is_enough(MAX_GROWTH) else None
     # A sample that could not pass even with no fault in it says nothing against the policy.
     fewest = log((1 - CONFIDENCE) / len(STARTS[of])) / log1p(-tolerance)
     counted = load.answers if of == "served" else load.hallucinated

@@ -1,53 +1,254 @@
-"""Turn aligned statements into claims, each with its support, its evidence and its words at fault."""
+"""Weigh each sentence of a response: what it does, whether the context backs it, and which words are wrong.
 
-from collections.abc import Sequence
+An exact check that is sure has the last word. Otherwise the NLI model's reading decides or, in a gate without
+the model, the share of the sentence's words that the context has.
+"""
 
-from truemark.gate.alignment import Alignment
-from truemark.gate.conflicts import Conflict
-from truemark.gate.features import features
-from truemark.gate.model import Model
-from truemark.gate.reasons import quote
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import exp, log1p
+from operator import mul
+from typing import TYPE_CHECKING, Literal
+
+from truemark.gate.evidence import Index, search_words
+from truemark.gate.exact import Value
+from truemark.gate.reasons import quoted
 from truemark.gate.verdict import SCORE_PLACES, Claim
+from truemark.text.sentences import Span
+from truemark.text.words import stem, word_pattern
 
-_SAYINGS = {
-    "moved_number": "{words} belongs to something else: the context says {evidence}",
-    "negation": "the context says the reverse: {evidence}",
-    "unknown_field": "{words} is not known: the context says {evidence}",
-    "swapped_roles": "the names in {words} have changed places: the context says {evidence}",
-}
+if TYPE_CHECKING:
+    from truemark.gate.nli import Reading
+
+Role = Literal["claims", "declines", "chats"]
+
+QUOTED, REFUTED = 0.99, 0.01
+BLAMED_BELOW = 0.7  # a claim with more support than this has no words at fault
+BLAME_MARGIN = 1.5  # in log-odds: tokens this close to a sentence's worst one share the blame
+MOSTLY = 0.8  # of a sentence's tokens
+# Without the model: the support of a sentence made of one line's words, and the most that any other has.
+ALL_FOUND, IN_DOUBT = 0.95, 0.55
+MAX_WORDS_DECLINED = 3  # with more new words, "I don't know" goes on to guess
+
+_SEPARATOR = re.compile(r"[,.\s](?=\d{3}(?!\d))")
+_YEAR = re.compile(r"\d{4}")
+_SMALL_GAP = re.compile(r"\W{0,4}|\W{1,3}\w{1,3}\W{1,3}")
 
 
-def weigh_claims(
-    response: str, alignments: Sequence[Alignment], conflicts: Sequence[list[Conflict]], model: Model
-) -> tuple[Claim, ...]:
-    return tuple(
-        _claim(response, aligned, found, model.support(figures, found))
-        for aligned, found, figures in zip(alignments, conflicts, features(alignments), strict=True)
+@dataclass(frozen=True, slots=True)
+class Weighed:
+    """A sentence as a claim. One that `declines` or `chats` and is not doubted claims nothing."""
+
+    claim: Claim
+    role: Role
+
+    @property
+    def is_claim(self) -> bool:
+        return self.role == "claims" or self.claim.support < 0.5
+
+
+class Sentence:
+    """A sentence of the response, with the values in it and the lines of the context closest to it."""
+
+    def __init__(self, response: str, span: Span, values: Sequence[Value], index: Index) -> None:
+        self.start, self.end = span
+        self.text = response[self.start : self.end]
+        self.values = [value for value in values if self.start <= value.start < self.end]
+        self.errors = [value for value in self.values if value.status == "wrong"]
+        self.index = index
+        self.words = index.content(search_words(self.text))
+
+    @cached_property
+    def line(self) -> int | None:
+        return next(iter(self.index.closest(self.words or self.index.asked, 1)), None)
+
+    def has(self, status: str) -> bool:
+        return any(value.status == status for value in self.values)
+
+    def respellings(self) -> Iterator[tuple[Span, str]]:
+        """The context's spelling of each value that it has. The model cannot tell that 5 pm is 17:00."""
+        for value in self.values:
+            if value.status == "stated" and value.evidence:
+                ours = self.text[value.start - self.start : value.end - self.start]
+                theirs = self.index.context.text[slice(*value.evidence)]
+                if ours != theirs and _says_the_same(value, ours, theirs):
+                    yield (value.start, value.end), theirs
+
+    def is_quotation(self) -> bool:
+        """Whether it is a whole line of the context, and the only one with all that the query asks about.
+
+        Any other quotation may be about another product. So may one under a heading, or be outdated.
+        """
+        index, line, topic = self.index, self.line, self.index.topic
+        if line is None or line in index.context.headings or len(self.words) < 3:
+            return False
+        if index.context.evidence(line).text != self.text:
+            return False
+        return not topic or [each for each in index.closest(topic, 2) if topic <= index.words_of(each)] == [
+            line
+        ]
+
+    def claim(self, support: float, spans: Sequence[Span] = (), line: int | None = None) -> Claim:
+        line = self.line if line is None else line
+        evidence = None if line is None else self.index.context.evidence(line)
+        words = tuple(self.text[start - self.start : end - self.start] for start, end in spans)
+        support = round(support, SCORE_PLACES)
+        return Claim(self.text, self.start, self.end, support, evidence, words, spans=tuple(spans))
+
+    def word_spans(self) -> Iterator[tuple[str, Span]]:
+        for word in word_pattern(self.text).finditer(self.text):
+            yield stem(word[0]), (self.start + word.start(), self.start + word.end())
+
+
+def _says_the_same(value: Value, ours: str, theirs: str) -> bool:
+    """Whether the context's spelling hides nothing: no other unit, no rounding and no added year."""
+    if value.kind == "amount":
+        return _SEPARATOR.sub("", ours) == _SEPARATOR.sub("", theirs)
+    is_bare = ours.isdigit() or ours.isalpha()  # it may be no time at all
+    return (
+        value.kind in ("date", "time") and not is_bare and all(year in theirs for year in _YEAR.findall(ours))
     )
 
 
-def _claim(response: str, aligned: Alignment, conflicts: list[Conflict], support: float) -> Claim:
-    statement, context = aligned.statement, aligned.index.context
-    lines, unsupported, saying = aligned.lines, statement.written(aligned.missing), None
-    if telling := [each for each in conflicts if each.clear or each.kind == "new_number"]:
-        lines = [each.line for each in telling if each.line is not None] + lines
-        unsupported = list(dict.fromkeys([*(each.words for each in telling), *unsupported]))
-        saying = _describe(telling[0], aligned)
-    return Claim(
-        text=response[statement.start : statement.end],
-        start=statement.start,
-        end=statement.end,
-        support=round(support, SCORE_PLACES),
-        evidence=context.evidence(lines[0]) if lines else None,
-        unsupported=tuple(unsupported),
-        conflict=saying,
-    )
+def by_exact_checks(sentence: Sentence) -> Weighed | None:
+    """For a sentence that needs no reading."""
+    if not sentence.errors:
+        return Weighed(sentence.claim(QUOTED), "claims") if sentence.is_quotation() else None
+    error = sentence.errors[0]
+    line = sentence.index.context.line_at(error.evidence[0]) if error.evidence else None
+    claim = sentence.claim(REFUTED, [(each.start, each.end) for each in sentence.errors], line)
+    is_changed = line is not None and "is not in the context" in error.note
+    conflict = _disagreement(claim) if is_changed else error.note
+    return Weighed(replace(claim, conflict=conflict), "claims")
 
 
-def _describe(conflict: Conflict, aligned: Alignment) -> str:
-    if conflict.line is None:
-        return f"{quote(conflict.words)} is not in the context"
-    saying = _SAYINGS.get(conflict.kind, "{words} does not agree with {evidence}")
-    return saying.format(
-        words=quote(conflict.words), evidence=quote(aligned.index.context.sentence(conflict.line))
-    )
+def _disagreement(claim: Claim) -> str:
+    assert claim.evidence
+    return f"{quoted(claim.unsupported[0])} does not agree with {quoted(claim.evidence.text)}"
+
+
+def figures_of(window: Sequence[Sentence], reading: "Reading") -> list[tuple[float, ...]]:
+    """For each sentence, the figures whose weighted sum is its log-odds of being wrong.
+
+    The doubt about the window as a whole goes to its worst sentence, so that the others are not blamed.
+    """
+    worst = [max((reading.wrong[n] for n in _suspects(each, reading)), default=-9.0) for each in window]
+    return [
+        (
+            own,
+            reading.window_wrong if place == worst.index(max(worst)) else min(own, reading.window_wrong),
+            log1p(len(sentence.words - sentence.index.known(sentence.words))),
+            log1p(len(window)),
+            sentence.has("absent"),
+            sentence.has("derived"),
+            1.0,
+        )
+        for place, (sentence, own) in enumerate(zip(window, worst, strict=True))
+    ]
+
+
+def by_model(window: Sequence[Sentence], reading: "Reading", calibration: Sequence[float]) -> list[Weighed]:
+    weighed = []
+    for sentence, figures in zip(window, figures_of(window, reading), strict=True):
+        support = 1 - chance(sum(map(mul, figures, calibration)))
+        own = _tokens_of(sentence, reading)
+        spans = _blamed(sentence, _suspects(sentence, reading), reading) if support < BLAMED_BELOW else []
+        # The evidence is what the sentence is about, which its wrong words would lead away from.
+        innocent = {word for word, span in sentence.word_spans() if not _overlaps(span, spans)}
+        line = next(iter(sentence.index.closest(sentence.words & innocent, 1)), None) if spans else None
+        claim, role = sentence.claim(support, spans, line), _role(own, reading)
+        if role == "declines" and spans:
+            said = f": {quoted(claim.evidence.text)}" if claim.evidence else ""
+            claim = replace(
+                claim, conflict=f"the response declines, though the context seems to answer{said}"
+            )
+        weighed.append(Weighed(claim, role))
+    return weighed
+
+
+def chance(log_odds: float) -> float:
+    return 1 / (1 + exp(-max(log_odds, -50)))
+
+
+def _tokens_of(sentence: Sentence, reading: "Reading") -> list[int]:
+    return [n for n, (start, _) in enumerate(reading.spans) if sentence.start <= start < sentence.end]
+
+
+def _suspects(sentence: Sentence, reading: "Reading") -> list[int]:
+    """Its tokens, but for those of a value that was worked out rightly: the model does no arithmetic."""
+    derived = [(value.start, value.end) for value in sentence.values if value.status == "derived"]
+    own = _tokens_of(sentence, reading)
+    return [n for n in own if not _overlaps(reading.spans[n], derived)] or own
+
+
+def _role(own: list[int], reading: "Reading") -> Role:
+    declining, chatting = (sum(head[n] > 0 for n in own) for head in (reading.declines, reading.chats))
+    if sum(max(reading.declines[n], reading.chats[n]) > 0 for n in own) <= MOSTLY * len(own):
+        return "claims"
+    return "declines" if 2 * declining > chatting else "chats"
+
+
+def _blamed(sentence: Sentence, own: list[int], reading: "Reading") -> list[Span]:
+    """The worst tokens, widened to whole words and values."""
+    bar = min(max((reading.wrong[n] for n in own), default=0) - BLAME_MARGIN, 0)
+    worst = [reading.spans[n] for n in own if reading.wrong[n] >= bar]
+    wholes = [span for _, span in sentence.word_spans()] + [
+        (each.start, each.end) for each in sentence.values
+    ]
+    return _joined(sentence, [span for span in wholes if _overlaps(span, worst)])
+
+
+def _overlaps(span: Span, others: Sequence[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
+def _joined(sentence: Sentence, spans: Sequence[Span]) -> list[Span]:
+    """Spans with at most a short word between them become one."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and _SMALL_GAP.fullmatch(
+            sentence.text[joined[-1][1] - sentence.start : start - sentence.start]
+        ):
+            start, earlier_end = joined.pop()
+            end = max(end, earlier_end)
+        joined.append((start, min(end, sentence.end)))
+    return joined
+
+
+def by_words(window: Sequence[Sentence]) -> list[Weighed]:
+    """Words cannot tell a paraphrase from an invention, so doubts about several sentences do not add up."""
+    weighed = [_by_words(sentence) for sentence in window]
+    doubted = [place for place, each in enumerate(weighed) if each.claim.support < ALL_FOUND]
+    for place in doubted:
+        claim = weighed[place].claim
+        shared = round(claim.support ** (1 / len(doubted)), SCORE_PLACES)
+        weighed[place] = Weighed(replace(claim, support=shared), "claims")
+    return weighed
+
+
+def _by_words(sentence: Sentence) -> Weighed:
+    index, line, wording = sentence.index, sentence.line, sentence.index.wording
+    used = list(sentence.word_spans())
+    borne_out = [(each.start, each.end) for each in sentence.values if each.status in ("stated", "derived")]
+    content = [
+        (word, span)
+        for word, span in used
+        if word in sentence.words and word not in wording.framing and not _overlaps(span, borne_out)
+    ]
+    words = {word for word, _ in content}
+    missing = words - index.known(words)
+    declines = wording.declining.search(sentence.text.lower().replace("’", "'"))
+    if declines and not sentence.has("absent") and len(missing - index.asked) <= MAX_WORDS_DECLINED:
+        return Weighed(sentence.claim(1), "declines")
+    is_polite = bool(missing) and 2 * len(words & wording.courtesy) >= len(words)
+    if not sentence.values and (is_polite or sentence.text.rstrip("*").endswith(("?", "？", ":"))):
+        return Weighed(sentence.claim(1), "chats")
+    if line is not None and words <= index.words_of(line):
+        ours, theirs = (wording.negation.isdisjoint(each) for each in (dict(used), index.context.stems[line]))
+        if ours == theirs:
+            return Weighed(sentence.claim(ALL_FOUND), "claims")
+    support = IN_DOUBT * (1 - (len(missing) / (len(words) + 1)) ** 2)
+    spans = _joined(sentence, [span for word, span in content if word in missing])
+    return Weighed(sentence.claim(support, spans), "claims")

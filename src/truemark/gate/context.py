@@ -1,172 +1,333 @@
-"""The context as numbered sentences, whether it came as text, passages or JSON data."""
+"""Read a context into passages and lines, whether it came as text, a list of passages or JSON data."""
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from operator import itemgetter
+from typing import Any
 
 from truemark.errors import InputError
-from truemark.gate.fields import Field, Switch, fields, switch
-from truemark.gate.typed_records import typed_fields
 from truemark.gate.verdict import Evidence
-from truemark.text.composing import composed
-from truemark.text.numbers import NUMBER_WORDS, Number, find_numbers
+from truemark.records import Passage
 from truemark.text.sentences import Span, sentence_spans
-from truemark.text.words import stem, stems, stems_by_span
+from truemark.text.words import stems_by_span
 
-MOST_CONTEXT_CHARACTERS = 5_000_000
-LONGEST_SENTENCE = 1000
-SHORT_VALUE = 40
+MAX_CONTEXT_CHARACTERS = 5_000_000
+MAX_LINE_CHARACTERS = 600
+MAX_HEADING_CHARACTERS = 80
+MAX_FIELD_CHARACTERS = 120  # a longer value is prose, and is read in sentences
 
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"|\A\s*\[\s*"')
-_PIECE = re.compile(rf"(?s)\S.{{0,{LONGEST_SENTENCE}}}(?!\S)|\S{{1,{LONGEST_SENTENCE}}}")
 _DECODER = json.JSONDecoder(strict=False, parse_float=str, parse_int=str)
-_NUMBER_STEMS = frozenset(map(stem, NUMBER_WORDS))
-_DIGIT = re.compile(r"\d")
+_PIECE = re.compile(rf"(?s)\S.{{0,{MAX_LINE_CHARACTERS}}}(?!\S)|\S{{1,{MAX_LINE_CHARACTERS}}}")
+_TABLE_RULE = re.compile(r"[|:\s]*-[-|:\s]*")
+_KEY_BREAK = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_NAME_KEY = re.compile(r"(?i)(?:name|title|id)$")
+_SENTENCE_ENDS = tuple(".!?…:;。！？।؟")
+
+_UNSPACED_CELLS = re.compile(r"\t|[^\s\d][,;]\S|\d[,;][^\s\d]")
+_WRAPPED = re.compile(r"[ \t]*\r?\n[ \t]*")
+
+# The shapes in which retrievers return a passage: its text under one of these keys, perhaps inside a wrapper.
+_TEXT_KEYS = ("text", "page_content", "pageContent", "content", "chunk", "snippet", "passage")
+_WRAPPER_KEYS = ("metadata", "payload", "_source", "node", "document")
+_METADATA_KEY = re.compile(
+    r"""(?ix) meta(?:data)? | _\w+ | page_?(?:number|num|no|label)?
+    | (?:doc|document|chunk|node|source|file)_?\w*
+    | \w*(?:relevance|similarity|rerank)\w* | distance | rank | index | embedding | vector
+    | (?:start|end)_(?:char|index|offset)\w*"""
+)
 
 
 class Context:
-    """Sentence `n` stands at `spans[n]` of `text` and has `stems[n]`. A field of data is a sentence."""
+    """A line is a sentence, a table's row or a record. Line `n` stands at `spans[n]` of `text`.
+
+    `headings[n]` is the line that says what line `n` is about, and `passage_of[n]` counts from 0.
+    `asides` are texts that a response may repeat though they are no evidence: metadata, and keys as typed.
+    """
 
     def __init__(self, given: object) -> None:
         self.spans: list[Span] = []
-        self.stems: list[list[str]] = []
-        self.switches: dict[int, Switch] = {}
-        self.records: dict[str, list[tuple[int, str]]] = {}  # by id: the sentence and the key of each field
-        self.field_count = 0
+        self.headings: dict[int, int] = {}
+        self.passage_of: list[int] = []
+        self.passage_count = 0
+        self.asides: dict[str, None] = {}
+        self._table_headers: dict[int, int] = {}
         self._pieces: list[str] = []
         self._length = 0
-        self._numbers: dict[int, list[Number]] = {}
         try:
-            for part in _parts(given):
-                if isinstance(part, str):
-                    self._add_prose(part)
-                else:
-                    self._add_field(part)
+            for passage in _passages(given):
+                self._add_passage(passage, None)
+                self.passage_count += 1
         except RecursionError:
             raise InputError("The context is nested too deeply to read. Pass flatter data.") from None
         self.text = "\n".join(self._pieces)
-        self.vocabulary = set(chain.from_iterable(self.stems))
-
-    def sentence(self, number: int) -> str:
-        start, end = self.spans[number]
-        return composed(self.text[start:end])
-
-    def evidence(self, number: int) -> Evidence:
-        start, end = self.spans[number]
-        return Evidence(self.text[start:end], start, end)
-
-    def numbers(self, number: int) -> list[Number]:
-        """The numbers in one sentence. Most sentences are never asked, so each is read on demand."""
-        if number not in self._numbers:
-            self._numbers[number] = numbers_in(self.sentence(number), self.stems[number])
-        return self._numbers[number]
 
     @cached_property
-    def numbers_by_value(self) -> dict[float, list[tuple[int, Number]]]:
-        """Every number of the context under each of its readings, with its sentence."""
-        found = defaultdict(list)
-        for line in range(len(self.spans)):
-            for number in self.numbers(line):
-                for value in number.values:
-                    found[value].append((line, number))
-        return dict(found)
+    def stems(self) -> list[list[str]]:
+        return stems_by_span(self.text, self.spans)
+
+    def evidence(self, line: int) -> Evidence:
+        start, end = self.spans[line]
+        return Evidence(self.text[start:end], start, end)
+
+    def line_at(self, place: int) -> int:
+        return max(bisect_right(self.spans, place, key=itemgetter(0)) - 1, 0)
+
+    def with_headings(self, line: int) -> set[int]:
+        """A line, its table's header, and the two headings above it."""
+        heading = self.headings.get(line, line)
+        return {line, heading, self.headings.get(heading, line), self._table_headers.get(line, line)}
+
+    def passage_text(self, lines: list[int]) -> str:
+        """These lines as running text, with a bar between passages. Rows carry their table's header."""
+        headers = {self._table_headers[line] for line in lines if line in self._table_headers}
+        shown = [line for line in lines if line not in headers]
+        parts = []
+        for place, line in enumerate(shown):
+            if place and self.passage_of[line] != self.passage_of[shown[place - 1]]:
+                parts.append("|")
+            parts.append(self._as_sentence(line))
+        return " ".join(parts)
+
+    def _as_sentence(self, line: int) -> str:
+        """A line that can be read alone: it has an ending, and a table's cells have their columns' names."""
+        text = self.evidence(line).text
+        if (header := self._table_headers.get(line)) is not None:
+            names, cells = _cells(self.evidence(header).text), _cells(text)
+            if len(names) == len(cells):
+                text = "; ".join(f"{a}: {b}" if a else b for a, b in zip(names, cells, strict=True))
+        text = text.lstrip("# ").replace("**", "")
+        if text.endswith(_SENTENCE_ENDS):
+            return text
+        return f"{text}:" if self.headings.get(line + 1) == line and ": " not in text else f"{text}."
+
+    def _add_passage(self, passage: object, heading: int | None) -> None:
+        if isinstance(passage, str):
+            self._add_text(passage, heading)
+        else:
+            self._add_data(passage, "", heading)
+
+    def _add_retrieved(self, passage: Passage, fields: Mapping[Any, Any], heading: int | None) -> None:
+        """A passage within a list or a record starts a passage of its own."""
+        self.passage_count += self.passage_of[-1:] == [self.passage_count]
+        about = (passage.id, *passage.metadata.values())
+        self.asides |= dict.fromkeys(each for each in about if isinstance(each, str))
+        if isinstance(title := passage.title or passage.metadata.get("title"), str) and title.strip():
+            heading = self._add_line(title)
+        if fields:
+            self._add_data(fields, "", heading)
+            heading = len(self.spans) - 1 if heading is None else heading
+        self._add_text(passage.text, heading)
+
+    def _add_text(self, text: str, heading: int | None) -> None:
+        """JSON within text is read as data, since tool results come wrapped in words. Code stays code."""
+        at = searched = ticks = 0
+        while opening := _JSON_START.search(text, searched):
+            start = opening.end() - len(opening[0].lstrip())
+            ticks += text.count("`", searched, start)
+            try:
+                data, searched = _DECODER.raw_decode(text, start)
+            except ValueError:
+                break
+            if ticks % 2 == 0:
+                self._add_prose(text[at:start], heading)
+                for place, item in enumerate(_passages(data)):
+                    self.passage_count += place > 0 and isinstance(item, str)
+                    self._add_passage(item, heading)
+                at = searched
+        self._add_prose(text[at:], heading)
+
+    def _add_prose(self, text: str, heading: int | None) -> None:
+        if not text.strip():
+            return
+        offset = self._append(text)
+        spans = _line_spans(text)
+        header = None
+        for place, (start, end) in enumerate(spans):
+            line = text[start:end]
+            if "-" in line and _TABLE_RULE.fullmatch(line):
+                continue
+            number = self._add_span(offset + start, offset + end, heading)
+            if "|" in line and header is not None and text.count("\n", spans[place - 1][1], start) < 2:
+                self._table_headers[number] = header
+                continue
+            after = text[slice(*spans[place + 1])] if place + 1 < len(spans) else ""
+            header = number if _is_table_header(line, after) else None
+            is_row = (
+                _UNSPACED_CELLS.search(line) and place and _UNSPACED_CELLS.search(text, *spans[place - 1])
+            )
+            if header is None and after and not is_row and _is_heading(text, start, end):
+                if heading != number - 1:  # a heading straight under another is part of it
+                    self.headings.pop(number, None)
+                heading = number
+
+    def _add_data(self, data: object, path: str, heading: int | None) -> None:
+        """A record's short fields share a line, so that they are never read apart."""
+        if retrieved := _as_passage(data):
+            self._add_retrieved(*retrieved, heading)
+        elif isinstance(data, list | tuple) and not _is_short(data):
+            for item in data:
+                self._add_data(item, path, heading)
+        elif isinstance(data, Mapping):
+            self.asides |= dict.fromkeys(key for key in map(str, data) if _KEY_BREAK.search(key))
+            fields = [(_key_in_words(key), value) for key, value in data.items()]
+            if short := [f"{key}: {_value_in_words(value)}" for key, value in fields if _is_short(value)]:
+                is_named = heading is None or any(_NAME_KEY.search(key) for key, _ in fields)
+                line = self._add_line(path + "; ".join(short), heading)
+                heading = line if is_named else heading
+            for key, value in fields:
+                if not _is_short(value):
+                    self._add_data(value, f"{path[-MAX_HEADING_CHARACTERS:]}{key}: ", heading)
+        elif _is_short(data):
+            self._add_line(path + _value_in_words(data), heading)
+        else:
+            self._add_text(f"{path}{data}", heading)
+
+    def _add_line(self, text: str, heading: int | None = None) -> int:
+        """Add text that is one line unless it is very long, and return the number of its first line."""
+        offset, first = self._append(text), len(self.spans)
+        for piece in _PIECE.finditer(text):
+            self._add_span(offset + piece.start(), offset + piece.end(), first if piece.start() else heading)
+        return first
+
+    def _add_span(self, start: int, end: int, heading: int | None) -> int:
+        number = len(self.spans)
+        self.spans.append((start, end))
+        self.passage_of.append(self.passage_count)
+        if heading is not None and heading < number:
+            self.headings[number] = heading
+        return number
 
     def _append(self, text: str) -> int:
-        """Add a line to the text, and return where it starts."""
+        """Add to the text, and return where the addition starts."""
         start = self._length
-        if start + len(text) > MOST_CONTEXT_CHARACTERS:
+        if start + len(text) > MAX_CONTEXT_CHARACTERS:
             raise InputError(
-                f"The context is over {MOST_CONTEXT_CHARACTERS:,} characters. "
+                f"The context is over {MAX_CONTEXT_CHARACTERS:,} characters. "
                 "Pass only the passages that the model was given."
             )
         self._pieces.append(text)
         self._length += len(text) + 1
         return start
 
-    def _add_prose(self, text: str) -> None:
-        offset = self._append(text)
-        spans = short_spans(text)
-        self.spans += [(offset + start, offset + end) for start, end in spans] if offset else spans
-        self.stems += stems_by_span(text, spans)
-        if typed := dict(typed_fields(text)):
-            for line, (_, end) in enumerate(spans, len(self.spans) - len(spans)):
-                if field := typed.get(end):
-                    self.stems[line][:0] = field.path_stems
-                    self._note_switch(field, line)
-
-    def _note_switch(self, field: Field, line: int) -> Switch | None:
-        if found := switch(field, line):
-            self.switches[line] = found
-        return found
-
-    def _add_field(self, field: Field) -> None:
-        self.field_count += 1
-        path, path_stems, key, value, record = field
-        found = self._note_switch(field, len(self.spans))
-        if key.unit and value[-1:].isdecimal():
-            value = f"{value} {key.unit}"
-        heading = f"{path}{key.text}: " if key.text else path
-        texts = [value] if len(value) < SHORT_VALUE else [value[a:b] for a, b in short_spans(value)]
-        for text in texts:
-            if record:
-                self.records.setdefault(record, []).append((len(self.spans), key.text))
-            start = self._append(heading + text)
-            self.spans.append((start, self._length - 1))
-            self.stems.append(path_stems + key.stems + ([] if found and not found.state else stems(text)))
-
-
-def numbers_in(sentence: str, its_stems: list[str]) -> list[Number]:
-    """The numbers of a sentence. Its stems tell whether the slow search for number words is needed."""
-    spelled = not _NUMBER_STEMS.isdisjoint(its_stems)
-    if not spelled and not _DIGIT.search(sentence):
-        return []
-    return [
-        each for each in find_numbers(sentence, spelled=spelled) if each.kind not in ("marker", "citation")
-    ]
-
 
 def context_text(context: object) -> str:
-    """The text that evidence spans point into: text as it is, a line for each passage or field of data."""
+    """The text that evidence spans point into: text as it is, and a line for each passage or record."""
     return Context(context).text
 
 
-def short_spans(text: str) -> list[Span]:
-    """Sentences, with any endless one cut up so that no later step is slowed by it."""
-    spans = sentence_spans(text)
-    if len(text) <= LONGEST_SENTENCE or all(end - start <= LONGEST_SENTENCE for start, end in spans):
-        return spans
-    return [piece.span() for start, end in spans for piece in _PIECE.finditer(text, start, end)]
-
-
-def _parts(given: object) -> Iterator[str | Field]:
-    if isinstance(given, str):
-        yield from _prose_and_data(given)
+def _passages(given: object) -> Iterator[object]:
+    if isinstance(given, list | tuple) and _is_table(given):
+        yield "\n".join(f"| {' | '.join(map(_value_in_words, row))} |" for row in given)
     elif isinstance(given, list | tuple):
         for item in given:
-            yield from _parts(item)
-    elif isinstance(given, Mapping | int | float):
-        yield from fields(given) if given != {} else ()
+            yield from _passages(item)
+    elif isinstance(given, str | Passage | Mapping | int | float):
+        yield given
     elif given is not None:
         raise InputError(
             f"The context must be text, a list of passages or JSON data, not {type(given).__name__}."
         )
 
 
-def _prose_and_data(text: str) -> Iterator[str | Field]:
-    """Text, with any JSON in it read as data: tool results often come wrapped in a few words."""
-    at = 0
-    while ("{" in text or "[" in text) and (opening := _JSON_START.search(text, at)):
-        start = opening.end() - len(opening[0].lstrip())
-        try:
-            data, end = _DECODER.raw_decode(text, start)
-        except ValueError:
+def _is_table(rows: Sequence[Any]) -> bool:
+    are_rows = len(rows) > 1 and all(isinstance(row, list | tuple) and _is_short(row) for row in rows)
+    return are_rows and all(len(row) == len(rows[0]) > 1 for row in rows)
+
+
+def _as_passage(data: object) -> tuple[Passage, dict[Any, Any]] | None:
+    """The passage, if this is one or a retriever's object, and those of its fields that are no metadata."""
+    if isinstance(data, Passage):
+        return data, {}
+    if not isinstance(data, Mapping):
+        return None
+    for wrapper in (None, *_WRAPPER_KEYS):
+        inner: Any = data.get(wrapper) if wrapper else data
+        keys = _TEXT_KEYS if isinstance(inner, Mapping) else ()
+        if key := next((key for key in keys if isinstance(inner.get(key), str)), None):
             break
-        if text[at:start].strip():
-            yield text[at:start]
-        yield from _parts(data)
-        at = end
-    if text[at:].strip():
-        yield text[at:]
+    else:
+        return None
+    fields = {name: value for name, value in data.items() if name != wrapper} | dict(inner)
+    text, title = fields.pop(key), fields.pop("title") if isinstance(fields.get("title"), str) else None
+    metadata = {name: fields.pop(name) for name in list(fields) if _is_metadata(str(name), fields[name])}
+    if fields.keys() == {"id"}:  # beside other fields, it names a record
+        metadata["id"] = fields.pop("id")
+    nested = metadata.get("metadata")
+    return Passage(
+        text, None, title, {**metadata, **nested} if isinstance(nested, Mapping) else metadata
+    ), fields
+
+
+def _is_metadata(key: str, value: object) -> bool:
+    """A whole `score` is a rating, and a fraction is a retriever's."""
+    return bool(_METADATA_KEY.fullmatch(key)) or (key == "score" and "." in str(value))
+
+
+def _line_spans(text: str) -> list[Span]:
+    """Sentences, with a table's rows and wrapped lines kept whole, and any endless sentence cut up."""
+    spans: list[Span] = []
+    for start, end in sentence_spans(text):
+        if spans and _goes_on(text, spans[-1], start, end):
+            start = spans.pop()[0]
+        spans.append((start, end))
+    if all(end - start <= MAX_LINE_CHARACTERS for start, end in spans):
+        return spans
+    return [piece.span() for start, end in spans for piece in _PIECE.finditer(text, start, end)]
+
+
+def _goes_on(text: str, before: Span, start: int, end: int) -> bool:
+    if text[before[0]] == "|":
+        return "\n" not in text[before[1] : start]
+    if not text[start].islower() or not _WRAPPED.fullmatch(text, before[1], start):
+        return False
+    ending = text[max(before[0], before[1] - MAX_HEADING_CHARACTERS) : before[1]]
+    is_prose = ending.count(" ") > 2 and not any(
+        mark in ending + text[start:end] for mark in (": ", "|", "#")
+    )
+    return is_prose and not ending.endswith(_SENTENCE_ENDS)
+
+
+def _is_heading(text: str, start: int, end: int) -> bool:
+    """A short line of its own that is no sentence, list item or "key: value"."""
+    if end - start > MAX_HEADING_CHARACTERS or text[start - 1 : start].strip("\n"):
+        return False
+    line = text[start:end]
+    if line.startswith("#") or line.rstrip("*").endswith(":"):
+        return True
+    is_item = line[:2] in ("- ", "* ", "• ") or line[0].isdigit() or ": " in line or "|" in line
+    return not is_item and not line.endswith(_SENTENCE_ENDS) and text[end : end + 1] in "\r\n"
+
+
+def _is_table_header(line: str, after: str) -> bool:
+    if "|" not in line or "|" not in after:
+        return False
+    has_only_names = line.count("|") == after.count("|") > 1 and not any(map(str.isdigit, line))
+    return has_only_names or bool(_TABLE_RULE.fullmatch(after))
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip() for cell in row.strip().removeprefix("|").removesuffix("|").split("|")]
+
+
+def _is_short(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(not isinstance(item, list | tuple) and _is_short(item) for item in value)
+    if isinstance(value, str):
+        return len(value) <= MAX_FIELD_CHARACTERS and not _JSON_START.match(value)
+    return not value or not isinstance(value, Mapping | Passage)
+
+
+def _key_in_words(key: object) -> str:
+    return _KEY_BREAK.sub(" ", str(key)[:MAX_HEADING_CHARACTERS]).strip()
+
+
+def _value_in_words(value: object) -> str:
+    if isinstance(value, list | tuple | Mapping):
+        return ", ".join(map(_value_in_words, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "unknown" if value is None else " ".join(str(value).split())

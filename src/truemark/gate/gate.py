@@ -1,17 +1,32 @@
 """The gate: measure a response against its query and context, then let a policy decide."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 from numbers import Real
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from truemark.errors import InputError, did_you_mean
 from truemark.gate.analysis import Analysis, Answers
 from truemark.gate.guard import Generate, Guard, Guarded, GuardOptions, call_awaiting, call_blocking, finish
+from truemark.gate.llm_judge import JUDGE_TIMEOUT, LlmJudge
 from truemark.gate.policy import FLAGS, Policy
 from truemark.gate.scorers import BUILT_IN_SCORERS, Scorer
-from truemark.gate.second_opinion import Hearing, SecondOpinion, reconsider
-from truemark.gate.verdict import SCORE_PLACES, Measurements, Verdict
+from truemark.gate.second_opinion import Assessment, SecondOpinion, rescore
+from truemark.gate.verdict import NLI_TIER, SCORE_PLACES, Measurements, Verdict
+
+_SCORING = ("analysis", "claims", "context", "evidence", "exact", "policy", "scorers", "sentences", "wording")
+SCORING_FILES = (*(f"gate/{name}.py" for name in _SCORING), "gate/data/*.toml", "text/*.py", "text/*.toml")
+MODEL_FILES = (
+    "gate/tokens.py",
+    "gate/nli.py",
+    "gate/weights.py",
+    "gate/data/*.onnx",
+    "gate/data/*.safetensors",
+)
 
 
 class Gate:
@@ -19,6 +34,7 @@ class Gate:
 
     `policy` is a `Policy` or the path of its file. `scorers` are added to the built-in ones; one that has a
     built-in's name takes its place. `second_opinions` are asked in order, each only where it is worth it.
+    `nli` is False for a gate that only compares words and values, or a folder with the models' base weights.
     """
 
     def __init__(
@@ -26,7 +42,10 @@ class Gate:
         policy: Policy | Path | str | None = None,
         scorers: Iterable[Scorer] = (),
         second_opinions: Iterable[SecondOpinion] = (),
+        *,
+        nli: bool | Path | str = True,
     ) -> None:
+        self.nli = _nli_setting(nli)
         self.second_opinions = tuple(second_opinions)
         self.policy = Policy.load(policy) if isinstance(policy, Path | str) else policy or Policy.default()
         self.scorers = {scorer.name: scorer for scorer in (*BUILT_IN_SCORERS, *scorers)}
@@ -49,15 +68,15 @@ class Gate:
         `answers` are other answers to the same question, or a function that makes them; they add the
         `consistency` score.
         """
-        [hearing] = self.reconsider([self.hear(Analysis(query, context, response, answers))])
-        return hearing.verdict
+        [assessment] = self.rescore([self.assess(query, context, response, answers)])
+        return assessment.verdict
 
     async def check_async(
         self, *, query: str | None = None, context: object = None, response: str | None, answers: Answers = ()
     ) -> Verdict:
-        """`check`, leaving the event loop free while a second opinion is waited for."""
-        [hearing] = await self.reconsider_async([self.hear(Analysis(query, context, response, answers))])
-        return hearing.verdict
+        """`check`, leaving the event loop free while the model reads and a second opinion is waited for."""
+        [assessment] = await self.rescore_async([await self.assess_async(query, context, response, answers)])
+        return assessment.verdict
 
     def guard(self, generate: Generate, *, query: str, **options: Unpack[GuardOptions]) -> Guarded:
         """Call `generate(query, context, feedback)` and act on each verdict, up to a text to show."""
@@ -69,26 +88,51 @@ class Gate:
         """`guard`, for functions of which any may be async."""
         return await Guard(call_awaiting, self.check_async, generate, query, **options).run()
 
-    def hear(self, analysis: Analysis) -> Hearing:
-        """The fast tier: measure, and decide."""
+    def assess(
+        self, query: str | None, context: object, response: str | None, answers: Answers = ()
+    ) -> Assessment:
+        """Measure and decide, before any second opinion."""
+        analysis = Analysis(query, context, response, answers, self.nli)
         measured = self.measure(analysis)
-        return Hearing(analysis, measured, self.policy.decide(measured))
+        return Assessment(analysis, measured, self.policy.decide(measured))
 
-    def reconsider(self, hearings: Sequence[Hearing]) -> Sequence[Hearing]:
-        """The hearings after the second opinions. Where none is wanted, no event loop is started."""
-        if not any(opinion.wants(hearing) for opinion in self.second_opinions for hearing in hearings):
-            return hearings
+    async def assess_async(
+        self, query: str | None, context: object, response: str | None, answers: Answers = ()
+    ) -> Assessment:
+        from asyncio import to_thread  # slow to import, and a caller of `check` has no use for it
+
+        return await to_thread(self.assess, query, context, response, answers)
+
+    def prepare(self) -> None:
+        """Fetch and prepare both models now, and not at first use. Raises `NotMeasured` if one is missing."""
+        from truemark.gate import weights
+
+        for model in weights.MODELS.values() if self.nli else ():
+            weights.prepared(model, self.nli)
+
+    def rescore(self, assessments: Sequence[Assessment]) -> Sequence[Assessment]:
+        """The assessments after the second opinions. Where none is wanted, no event loop is started."""
+        if not any(
+            opinion.wants(assessment) for opinion in self.second_opinions for assessment in assessments
+        ):
+            return assessments
         from truemark.waiting import wait_for
 
-        return wait_for(self.reconsider_async(hearings))
+        return wait_for(self.rescore_async(assessments))
 
-    async def reconsider_async(self, hearings: Sequence[Hearing]) -> Sequence[Hearing]:
-        return await reconsider(hearings, self.second_opinions, self.policy)
+    async def rescore_async(self, assessments: Sequence[Assessment]) -> Sequence[Assessment]:
+        return await rescore(assessments, self.second_opinions, self.policy)
+
+    def fingerprint(self) -> str:
+        """Changes with whatever could change a verdict: the scoring code, the models and the policy."""
+        return f"{_scoring_digest(bool(self.nli))} {self.policy.to_yaml()}"
 
     def measure(self, analysis: Analysis) -> Measurements:
         """Run every scorer. One that fails is recorded, and never stops the others."""
         scores: dict[str, float] = {}
-        failures = {}
+        flags = analysis.flags
+        # A wrong value settles the matter without the model.
+        failures = {NLI_TIER: analysis.unread} if analysis.unread and "wrong_value" not in flags else {}
         for name, scorer in self.scorers.items():
             try:
                 score = scorer.score(analysis)
@@ -99,6 +143,40 @@ class Gate:
                 scores[name] = round(float(score), SCORE_PLACES)
             elif score is not None:
                 failures[name] = "gave no number from 0 to 1"
-        return Measurements(
-            analysis.query, analysis.response, scores, analysis.claims, analysis.flags, failures
+        tier = NLI_TIER if analysis.readings else "fast"
+        return Measurements(analysis.query, analysis.response, scores, analysis.claims, flags, failures, tier)
+
+
+@cache
+def _scoring_digest(with_models: bool) -> str:
+    package = Path(__file__).parents[1]
+    patterns = SCORING_FILES + (MODEL_FILES if with_models else ())
+    files = (path for pattern in patterns for path in sorted(package.glob(pattern)))
+    # Git may check text out with either line ending.
+    return hashlib.sha256(b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in files)).hexdigest()
+
+
+def _nli_setting(nli: bool | Path | str) -> bool | Path:
+    given = os.environ.get("TRUEMARK_MODELS") or True if nli is True else nli
+    if not isinstance(given, str | Path):
+        return bool(given)
+    if not (folder := Path(given).expanduser()).is_dir():
+        raise InputError(
+            f"There is no folder '{given}' to take the gate's models from. Name one that holds their base "
+            "weights, or none to have them downloaded."
         )
+    return folder.resolve()
+
+
+@dataclass(frozen=True, slots=True)
+class GateSettings:
+    """A gate as plain values, to send to another process. `judges` are written as in a suite."""
+
+    policy: Policy | None = None
+    nli: bool | str = True
+    judges: tuple[str | Mapping[str, Any], ...] = ()
+    judge_timeout: float = JUDGE_TIMEOUT
+
+    def build(self) -> Gate:
+        opinions = [LlmJudge(*self.judges, timeout=self.judge_timeout)] if self.judges else []
+        return Gate(self.policy, second_opinions=opinions, nli=self.nli)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 from truemark.errors import InputError
-from truemark.gate.reasons import quote
+from truemark.gate.reasons import quoted
 from truemark.gate.verdict import Verdict
 
 FALLBACK = "Sorry, I cannot give a reliable answer to that."
@@ -116,7 +116,7 @@ class Guard:
 def _feedback(verdict: Verdict) -> str:
     doubted = [claim for claim in verdict.claims if claim.support < DOUBTFUL_SUPPORT]
     lines = [f"Your last answer was not used. {verdict.reason}"]
-    lines += [f"Not supported: {quote(claim.text)}" for claim in doubted]
+    lines += [f"Not supported: {quoted(claim.text)}" for claim in doubted]
     return "\n".join([*lines, _ADVICE[verdict.next_action]])
 
 

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from truemark.errors import Problem
+from truemark.errors import NotMeasured, Problem
 from truemark.gate.calibration import Labelled
-from truemark.gate.logs import hear_rows
-from truemark.gate.settings import GateSettings
+from truemark.gate.gate import GateSettings
+from truemark.gate.logs import assess_rows
+from truemark.gate.verdict import NLI_TIER
 from truemark.records import Columns, column_key
 from truemark.tables import Chunk, Row, is_blank, shown, to_bool
 
@@ -73,11 +74,13 @@ def measure_chunk(settings: GateSettings, chunk: Chunk) -> list[Labelled | Probl
             results.append(None)
         else:
             labelled.append((row, label))
-    for (row, label), hearing in zip(
-        labelled, hear_rows(settings, [row for row, _ in labelled]), strict=True
+    for (row, label), assessment in zip(
+        labelled, assess_rows(settings, [row for row, _ in labelled]), strict=True
     ):
-        if isinstance(hearing, str):
-            results.append(Problem(hearing, chunk.file, row.line))
+        if isinstance(assessment, str):
+            results.append(Problem(assessment, chunk.file, row.line))
+        elif NLI_TIER in assessment.measured.failures:
+            raise NotMeasured(assessment.measured.failures[NLI_TIER])
         else:  # the texts play no part in a decision, and would fill the memory
-            results.append(Labelled(replace(hearing.measured, query="", response="", claims=()), label))
+            results.append(Labelled(replace(assessment.measured, query="", response="", claims=()), label))
     return results

@@ -1,6 +1,6 @@
 """The judge tier: a language model rules on each claim of a response that is up for REVIEW.
 
-Providers are imported only once a judge is set, since the fast tier must load no HTTP client.
+Providers are imported only once a judge is set, since the gate itself must load no HTTP client.
 """
 
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from truemark.errors import InputError
-from truemark.gate.second_opinion import Hearing, Revision
+from truemark.gate.second_opinion import Assessment, Revision
 
 if TYPE_CHECKING:
     from truemark.providers import ModelSpec
@@ -41,17 +41,17 @@ class LlmJudge:
         self._timeout = timeout
         self._panel = panel
 
-    def wants(self, hearing: Hearing) -> bool:
+    def wants(self, assessment: Assessment) -> bool:
         """No ruling on claims can mend a response that has none, a missing context or a failed scorer."""
-        measured = hearing.measured
+        measured = assessment.measured
         is_mendable = measured.claims and not measured.failures and "no_context" not in measured.flags
-        return hearing.verdict.decision == "REVIEW" and bool(is_mendable)
+        return assessment.verdict.decision == "REVIEW" and bool(is_mendable)
 
-    async def revise(self, hearings: Sequence[Hearing]) -> list[Revision]:
+    async def revise(self, assessments: Sequence[Assessment]) -> list[Revision]:
         from truemark.gate.rulings import rule_on_all
 
         async with self._connected() as panel:
-            return await rule_on_all(panel, hearings, self._timeout, JUDGE_CONCURRENCY)
+            return await rule_on_all(panel, assessments, self._timeout, JUDGE_CONCURRENCY)
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator["Panel"]:

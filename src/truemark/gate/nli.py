@@ -1,141 +1,80 @@
-"""The NLI tier: a local entailment model reads the claims that word features cannot settle.
+"""Run the NLI models on ONNX Runtime. This module is slow to import, so the gate loads it on first use."""
 
-Alone, such a model is worse than word features on long answers. So its reading only shifts a claim's support.
-"""
-
-import json
-import re
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
-from math import exp, log
-from operator import attrgetter
+import os
+import threading
+from dataclasses import dataclass
 from pathlib import Path
 
-from truemark.errors import TruemarkError
-from truemark.gate.nli_model import Inference, Pair, nli_model
-from truemark.gate.reasons import quote
-from truemark.gate.second_opinion import Hearing, Revision, with_claims
-from truemark.gate.verdict import SCORE_PLACES, Claim, Evidence
-from truemark.gate.wording import DATA
-from truemark.text.words import words
+import numpy as np
+import onnxruntime
+from safetensors import safe_open
 
-DEFAULT_NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
-BLEND_FILE = DATA / "nli.json"
-BLEND_VERSION = 1
+from truemark.gate import tokens, weights
+from truemark.gate.tokens import Encoder, Tokens
+from truemark.gate.weights import Model
+from truemark.text.sentences import Span
 
-PREMISE_CHARACTERS = 450  # about three sentences of prose, and more of a dialogue
-MOST_PREMISE_SENTENCES = 10
-MOST_CLAIMS_ASKED = 2
-HOPELESS_ATTRIBUTION = 0.1
-FEWEST_WORDS = 3
-CONTRADICTED = 0.5
-SUREST = 1e-4
-_ENGLISH_LETTER = re.compile("[A-Za-z]")
-_DIGITS = re.compile(r"\d+")
+_loading = threading.Lock()
+_loaded: dict[Path, "NliModel"] = {}
+_cores = threading.Semaphore(os.cpu_count() or 1)  # more passes at once would only take more memory
 
 
-class LocalNli:
-    """`model` is any Hugging Face NLI model, by name or folder. It is loaded here, and may be downloaded."""
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The model's log-odds for one window. The lists have an entry for each token, which is at `spans`."""
 
-    tier = "nli"
+    window_wrong: float
+    on_topic: float
+    answerable: float
+    spans: list[Span]
+    wrong: list[float]
+    declines: list[float]
+    chats: list[float]
 
-    def __init__(self, model: str | Path = DEFAULT_NLI_MODEL) -> None:
-        self.model = str(model)
-        self._is_multilingual = nli_model(self.model).is_multilingual
-
-    def wants(self, hearing: Hearing) -> bool:
-        return (self._is_multilingual or _is_english(hearing)) and bool(claims_in_doubt(hearing))
-
-    async def revise(self, hearings: Sequence[Hearing]) -> list[Revision]:
-        import asyncio
-
-        asked = [claims_in_doubt(hearing) for hearing in hearings]
-        pairs = [pair for each in asked for pair in each.values()]
-        inferences = iter(await asyncio.to_thread(nli_model(self.model).infer, pairs))
-        revisions = []
-        for hearing, places in zip(hearings, asked, strict=True):
-            claims = list(hearing.measured.claims)
-            for place in places:
-                claims[place] = _blended(claims[place], next(inferences))
-            revisions.append(Revision(with_claims(hearing.measured, claims)))
-        return revisions
+    @classmethod
+    def from_outputs(cls, spans: list[Span], outputs: list[list[float]]) -> "Reading":
+        whole, *each = outputs
+        heads = (tokens.TOKEN_WRONG, tokens.TOKEN_DECLINES, tokens.TOKEN_CHATS)
+        wrong, declines, chats = ([row[head] for row in each] for head in heads)
+        figures = whole[tokens.WINDOW_WRONG], whole[tokens.ON_TOPIC], whole[tokens.ANSWERABLE]
+        return cls(*figures, spans, wrong, declines, chats)
 
 
-def _is_english(hearing: Hearing) -> bool:
-    """A text with no telling word is taken for English, so its letters must agree."""
-    response = hearing.measured.response
-    is_latin = 2 * len(_ENGLISH_LETTER.findall(response)) > sum(map(str.isalpha, response))
-    return is_latin and hearing.analysis.wording.grammar.language == "en"
+class NliModel:
+    """Reads one window at a time on one thread, so a result never depends on what else is being read."""
+
+    def __init__(self, place: Path, adapters: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # no two inputs have the same length
+        self._session = onnxruntime.InferenceSession(place / weights.GRAPH, options, ["CPUExecutionProvider"])
+        self._embeddings = np.load(place / weights.EMBEDDINGS, mmap_mode="r")
+        self.encoder = Encoder(place / weights.TOKENIZER)
+        with safe_open(adapters, "numpy") as file:
+            self.calibration: list[float] = file.get_tensor("calibration").tolist()
+
+    def read(self, encoded: Tokens) -> Reading:
+        return Reading.from_outputs(encoded.spans, self.run(encoded))
+
+    def run(self, encoded: Tokens) -> list[list[float]]:
+        """A row of outputs for each place in `read_at`."""
+        length = len(encoded.ids)
+        distances = np.arange(2 * length) - (length - 1)
+        inputs = {
+            "embedded": self._embeddings[encoded.ids].astype(np.float32),
+            "marked": np.array(encoded.marks, np.int64),
+            "read_at": np.array(encoded.read_at, np.int64),
+            "rising": weights.position_bucket(distances),
+            "falling": weights.position_bucket(-distances),
+        }
+        with _cores:
+            outputs: list[list[float]] = self._session.run(None, inputs)[0].tolist()
+        return outputs
 
 
-def claims_in_doubt(hearing: Hearing) -> dict[int, Pair]:
-    """What to ask, by the claim's place: the weakest claims of a response whose fate is still open."""
-    measured = hearing.measured
-    is_data = hearing.analysis.context.field_count > 0  # NLI models have read only prose
-    if is_data or "other_language" in measured.flags:
-        return {}
-    if measured.scores.get("attribution", 0) <= HOPELESS_ATTRIBUTION:
-        return {}
-    weakest_first = sorted(range(len(measured.claims)), key=lambda place: measured.claims[place].support)
-    pairs = {place: pair_for(hearing, place) for place in weakest_first[:MOST_CLAIMS_ASKED]}
-    return {place: pair for place, pair in pairs.items() if _can_help(pair, measured.claims[place])}
-
-
-def pair_for(hearing: Hearing, place: int) -> Pair:
-    """The claim, after its best-aligned sentences in the order of the context."""
-    evidence: list[Evidence] = []
-    for sentence in hearing.analysis.evidence_for(place, MOST_PREMISE_SENTENCES):
-        if sum(len(each.text) for each in evidence) <= PREMISE_CHARACTERS:
-            evidence.append(sentence)
-    evidence.sort(key=attrgetter("start"))
-    return Pair(" ".join(each.text for each in evidence), hearing.measured.claims[place].text)
-
-
-def _can_help(pair: Pair, claim: Claim) -> bool:
-    """A quotation needs no reading. A derived amount would be misread, since NLI models do no arithmetic."""
-    new_numbers = set(_DIGITS.findall(pair.claim)) - set(_DIGITS.findall(pair.premise))
-    is_derived = bool(new_numbers) and not claim.conflict
-    are_sentences = (
-        claim.evidence is not None and _is_sentence(claim.text) and _is_sentence(claim.evidence.text)
-    )
-    return are_sentences and bool(pair.premise) and pair.claim not in pair.premise and not is_derived
-
-
-def _is_sentence(text: str) -> bool:
-    """NLI models misread fragments, such as "Waterproof: no"."""
-    return sum(not word[0].isdigit() for word in words(text)) >= FEWEST_WORDS
-
-
-def blend_terms(support: float, inference: Inference) -> dict[str, float]:
-    """The new log-odds of a claim's support is a weighted sum of these."""
-    return {
-        "constant": 1.0,
-        "support": log_odds(support),
-        "entailment": log_odds(inference.entailment),
-        "contradiction": log_odds(inference.contradiction),
-    }
-
-
-def log_odds(chance: float) -> float:
-    chance = min(max(chance, SUREST), 1 - SUREST)
-    return log(chance / (1 - chance))
-
-
-@cache
-def _weights() -> dict[str, float]:
-    data = json.loads(BLEND_FILE.read_text(encoding="utf-8"))
-    if data["version"] != BLEND_VERSION:
-        raise TruemarkError(f"{BLEND_FILE} is from another release. Reinstall truemark.")
-    return dict(data["weights"])
-
-
-def _blended(claim: Claim, inference: Inference) -> Claim:
-    odds = sum(_weights()[name] * term for name, term in blend_terms(claim.support, inference).items())
-    support = round(1 / (1 + exp(-odds)), SCORE_PLACES)
-    if claim.conflict:  # a small model's reading never outweighs a contradiction that can be pointed at
-        return replace(claim, support=min(support, claim.support))
-    if claim.evidence and inference.contradiction > CONTRADICTED:
-        conflict = f"the entailment model reads a contradiction of {quote(claim.evidence.text)}"
-        return replace(claim, support=support, conflict=conflict)
-    return replace(claim, support=support)
+def load(model: Model, place: Path) -> NliModel:
+    """The model that was prepared in this place. A process holds it once, for all of its gates."""
+    with _loading:
+        if place not in _loaded:
+            _loaded[place] = NliModel(place, model.adapters)
+        return _loaded[place]

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
-from truemark.gate.verdict import Decision, Measurements
+from truemark.errors import quote
+from truemark.gate.verdict import NLI_TIER, Decision, Measurements
 
-LONGEST_QUOTE = 160
-MOST_WORDS_QUOTED = 6
+MAX_QUOTE_CHARACTERS = 160
+MAX_SPANS_QUOTED = 3
 
 # A condition that held: the name of a score or flag, the score's bar, and whether it was turned round.
 Cause = tuple[str, float | None, bool]
@@ -24,10 +25,9 @@ _SAYINGS = {
 }
 
 
-def quote(text: str) -> str:
-    """The text on one line and in quotation marks, without its full stop, and cut short if it is long."""
-    line = " ".join(text[: 2 * LONGEST_QUOTE].split()).removesuffix(".")
-    return f'"{line}"' if len(line) <= LONGEST_QUOTE else f'"{line[:LONGEST_QUOTE].rstrip()}…"'
+def quoted(sentence: str) -> str:
+    """A sentence to put inside a reason: without its full stop, and with room for most sentences."""
+    return quote(sentence.rstrip().removesuffix("."), MAX_QUOTE_CHARACTERS)
 
 
 def explain(
@@ -36,31 +36,31 @@ def explain(
     if decision == "ACCEPT":
         return "The response passes every rule of the policy."
     if not causes:
-        return f"No rule of the policy accepts {quote(measured.response)}."
+        return f"No rule of the policy accepts {quoted(measured.response)}."
     name, bar, turned = causes[0]
     if name == "scorer_failed" and not turned:
+        if NLI_TIER in measured.failures:
+            return f"The response was not read. {measured.failures[NLI_TIER]}"
         failures = "; ".join(f"'{scorer}' {error}" for scorer, error in measured.failures.items())
-        return f"The response {quote(measured.response)} was not fully checked: the scorer {failures}."
-    if name in ("attribution", "wrong_number") and measured.claims and not turned:
-        return _weakest_claim(measured, decision)
+        return f"The response {quoted(measured.response)} was not fully checked: the scorer {failures}."
+    if name in ("attribution", "wrong_value", "wrong_number") and measured.claims and not turned:
+        poor = any(cause[0] == "context_quality" and not cause[2] for cause in causes)
+        about_context = f" {_SAYINGS['context_quality'].format(query=quoted(measured.query))}"
+        return _weakest_claim(measured, decision) + (about_context if poor else "")
     if name in _SAYINGS and not turned:
-        return _SAYINGS[name].format(response=quote(measured.response), query=quote(measured.query))
+        return _SAYINGS[name].format(response=quoted(measured.response), query=quoted(measured.query))
     if bar is None:
-        return f"The policy stops {quote(measured.response)} on '{'not ' * turned}{name}'."
+        return f"The policy stops {quoted(measured.response)} on '{'not ' * turned}{name}'."
     side = "at or above" if turned else "below"
-    return f"The {name} score of {quote(measured.response)} is {scores[name]:g}, {side} the bar of {bar:g}."
+    return f"The {name} score of {quoted(measured.response)} is {scores[name]:g}, {side} the bar of {bar:g}."
 
 
 def _weakest_claim(measured: Measurements, decision: Decision) -> str:
     claim = min(measured.claims, key=attrgetter("support"))
     if claim.conflict:
-        return f"In {quote(claim.text)}, {claim.conflict}."
+        return f"In {quoted(claim.text)}, {claim.conflict}."
     verb = "does not" if decision == "REJECT" else "may not"
-    opening = f"The context {verb} support {quote(claim.text)}"
-    if claim.unsupported:
-        return f"{opening}: it has nothing on {', '.join(map(quote, claim.unsupported[:MOST_WORDS_QUOTED]))}."
-    return (
-        f"{opening}: the closest it comes is {quote(claim.evidence.text)}."
-        if claim.evidence
-        else f"{opening}."
-    )
+    words = [words for words in claim.unsupported[:MAX_SPANS_QUOTED] if len(words) < 0.8 * len(claim.text)]
+    where = f"{' or '.join(map(quoted, words))} in " if words else ""
+    closest = f" The closest it comes is {quoted(claim.evidence.text)}." if claim.evidence else ""
+    return f"The context {verb} support {where}{quoted(claim.text)}.{closest}"

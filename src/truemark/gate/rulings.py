@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from truemark.gate.reasons import quote
-from truemark.gate.second_opinion import Hearing, Revision, with_claims
+from truemark.gate.reasons import quoted
+from truemark.gate.second_opinion import Assessment, Revision, with_claims
 from truemark.gate.verdict import Claim, Measurements
 from truemark.providers.judges import NoRuling, Panel, Question, Unreadable, Vote, read_field
 
 PROMPT_VERSION = "claims-1"
-MOST_JUDGED_CHARACTERS = 400_000
+MAX_JUDGED_CHARACTERS = 400_000
 
 _TASK = """You are checking whether an assistant's response is supported by its context.
 
@@ -34,25 +34,25 @@ class Findings(NamedTuple):
 
 
 async def rule_on_all(
-    panel: Panel, hearings: Sequence[Hearing], timeout: float, at_once: int
+    panel: Panel, assessments: Sequence[Assessment], timeout: float, at_once: int
 ) -> list[Revision]:
     """Each response's deadline starts when its turn comes."""
     turns = asyncio.Semaphore(at_once)
 
-    async def in_turn(hearing: Hearing) -> Revision:
+    async def in_turn(assessment: Assessment) -> Revision:
         try:
             async with turns, asyncio.timeout(timeout):
-                return await _rule_on(panel, hearing)
+                return await _rule_on(panel, assessment)
         except TimeoutError:
             return Revision(f"gave no ruling within {timeout:g} s")
 
-    return await asyncio.gather(*map(in_turn, hearings))
+    return await asyncio.gather(*map(in_turn, assessments))
 
 
-async def _rule_on(panel: Panel, hearing: Hearing) -> Revision:
-    measured, context = hearing.measured, hearing.analysis.context.text
-    if len(context) > MOST_JUDGED_CHARACTERS:
-        return Revision(f"reads no context of over {MOST_JUDGED_CHARACTERS:,} characters")
+async def _rule_on(panel: Panel, assessment: Assessment) -> Revision:
+    measured, context = assessment.measured, assessment.analysis.context.text
+    if len(context) > MAX_JUDGED_CHARACTERS:
+        return Revision(f"reads no context of over {MAX_JUDGED_CHARACTERS:,} characters")
     count = len(measured.claims)
     numbered = (f"{n}. {' '.join(claim.text.split())}" for n, claim in enumerate(measured.claims, 1))
     data = {"query": measured.query, "context": context, "response": measured.response}
@@ -83,22 +83,22 @@ def _read(count: int, answer: str, shown: str) -> Vote[Findings]:
     return Vote(Findings(claims, on_topic if isinstance(on_topic, bool) else None), reason)
 
 
-def _measurements(fast: Measurements, findings: Findings) -> Measurements:
-    """What the judge has read outweighs what was counted in words, which says nothing across languages."""
-    scores, flags = dict(fast.scores), fast.flags - {"other_language"}
+def _measurements(local: Measurements, findings: Findings) -> Measurements:
+    """The judge's ruling takes the place of the gate's own figures."""
+    scores, flags = dict(local.scores), local.flags - {"other_language"}
     if findings.on_topic is not None:
         scores["relevance"] = float(findings.on_topic)
     if all(opinion.value for opinion in findings.claims):
-        flags -= {"wrong_number"}
+        flags -= {"wrong_value", "wrong_number"}
         if findings.on_topic:  # the context has just been seen to answer the query
             scores["context_quality"] = 1.0
-    claims = [_judged(*each) for each in zip(fast.claims, findings.claims, strict=True)]
-    return with_claims(replace(fast, scores=scores, flags=flags), claims)
+    claims = [_judged(*each) for each in zip(local.claims, findings.claims, strict=True)]
+    return with_claims(replace(local, scores=scores, flags=flags), claims)
 
 
 def _judged(claim: Claim, opinion: Vote[bool]) -> Claim:
     if opinion.value:
-        return replace(claim, support=1.0, unsupported=(), conflict=None)
+        return replace(claim, support=1.0, unsupported=(), conflict=None, spans=())
     reason = opinion.reason.encode(errors="replace").decode()
-    because = f": {quote(reason)}" if reason else ""
+    because = f": {quoted(reason)}" if reason else ""
     return replace(claim, support=0.0, conflict=f"the judge finds something unsupported{because}")

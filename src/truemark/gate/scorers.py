@@ -6,11 +6,14 @@ from statistics import fmean
 from typing import Protocol
 
 from truemark.gate.analysis import Analysis
-from truemark.gate.topic import coverage, relevance
+from truemark.gate.claims import chance
 from truemark.gate.verdict import SCORE_PLACES, Claim
+from truemark.text.words import stems
 
-# Of two responses with the same words, the one drawn from a context on the topic is likelier to be on it.
-CONTEXT_SHARE = 0.05
+# The model's log-odds are moved by the share of the query's words that is found. Both figures are set on
+# train rows, so that about one good answer in a hundred falls below the default policy's bars.
+WORDS_WEIGHT, NO_WORDS = 2.5, -2.0
+ONLY_IN_EVIDENCE = 0.7  # the worth of a query's word that the response leaves to its evidence
 
 
 class Scorer(Protocol):
@@ -36,45 +39,69 @@ class Attribution:
 
 
 class Specificity:
-    """How concrete the response is: numbers and names count double, and vague words count against it."""
+    """How concrete the claims are: their words that say something, against the vague ones they add."""
 
     name = "specificity"
 
     def score(self, analysis: Analysis) -> float:
-        wording = analysis.wording
-        concrete = vague = 0.0
-        for aligned in analysis.alignments:
-            statement = aligned.statement
-            hedges = wording.vague.intersection(statement.stems) - aligned.covered - aligned.evidence_stems
-            hedges |= wording.courtesy & aligned.missing
-            facts = len(aligned.proper_names) + 2 * len(statement.numbers)
-            # Among several hedges, and with no name or number, unsupported words are mostly filler.
-            filler = 0 if facts or len(hedges) < 2 else len(aligned.missing - hedges) / 2
-            concrete += facts + len(aligned.terms - hedges) - filler
-            vague += len(hedges)
-        return concrete / (concrete + 1.5 * vague + 1)
+        index = analysis.index
+        words = index.content(word for claim in analysis.claims for word in stems(claim.text))
+        vague = (words & analysis.index.wording.vague) - index.known(words)
+        concrete = len(words - vague) + len(index.known(words)) + 1
+        return concrete / (concrete + 2 * len(vague))
 
 
 class Relevance:
-    """How much of the query's topic the response takes up, in its own words or through its evidence."""
+    """Whether the response addresses the query."""
 
     name = "relevance"
 
     def score(self, analysis: Analysis) -> float:
-        return (1 - CONTEXT_SHARE) * relevance(analysis) + CONTEXT_SHARE * coverage(analysis)
+        topic, index = analysis.index.topic, analysis.index
+        if analysis.is_small_talk:
+            return float(_is_question(analysis.response) or not _wants_an_answer(analysis))
+        if not topic:
+            return 1.0
+        said = set().union(*(sentence.words for sentence in analysis.sentences))
+        cited = set().union(*(index.words_of(s.line) for s in analysis.sentences if s.line is not None))
+        share = (len(topic & said) + ONLY_IN_EVIDENCE * len(topic & cited - said)) / len(topic)
+        return _with_model(share, [reading.on_topic for reading in analysis.readings])
+
+
+def _is_question(text: str) -> bool:
+    return any(mark in text for mark in "?？؟")
+
+
+def _wants_an_answer(analysis: Analysis) -> bool:
+    """Whether the query is more than small talk itself."""
+    topic, courtesy = analysis.index.topic, analysis.index.wording.courtesy
+    if _is_question(analysis.query):
+        return bool(topic - courtesy)
+    return courtesy.isdisjoint(topic) and bool(analysis.index.known(topic))
 
 
 class ContextQuality:
-    """Whether the context could answer the query: it has its words, or backs a response that does."""
+    """Whether the context could answer the query. It can if it backs a response that does."""
 
     name = "context_quality"
 
     def score(self, analysis: Analysis) -> float:
-        if not analysis.context.vocabulary:
+        topic = analysis.index.topic
+        if analysis.is_small_talk:
+            return 1.0
+        if not any(analysis.context.stems):
             return 0.0
-        if covered := coverage(analysis):
-            return covered
-        return attribution_of(analysis.claims) * relevance(analysis)
+        if not topic:
+            return 1.0
+        share = len(analysis.index.known(topic)) / len(topic)
+        answerable = _with_model(share, [reading.answerable for reading in analysis.readings])
+        answered = attribution_of(analysis.claims) * Relevance().score(analysis) if analysis.claims else 0
+        return max(answerable, answered)
+
+
+def _with_model(share_of_words: float, log_odds: list[float]) -> float:
+    """One window that the model finds to the point is enough."""
+    return chance(max(log_odds) + NO_WORDS + WORDS_WEIGHT * share_of_words) if log_odds else share_of_words
 
 
 class Consistency:
@@ -87,7 +114,9 @@ class Consistency:
         answers = [given] if isinstance(given, str) else list(given)
         if not answers:
             return None
-        backed = [Analysis(analysis.query, answer, analysis.response).claims for answer in answers]
+        backed = [
+            Analysis(analysis.query, answer, analysis.response, nli=analysis.nli).claims for answer in answers
+        ]
         return fmean(map(attribution_of, backed))
 
 

@@ -12,13 +12,18 @@ from truemark.records import Usage
 
 
 @dataclass(frozen=True, slots=True)
-class Hearing:
+class Assessment:
     """One response on its way through the tiers. `usage` is what asking a judge has cost."""
 
     analysis: Analysis
     measured: Measurements
     verdict: Verdict
     usage: Usage | None = None
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether it is up for REVIEW with a part that failed, which says nothing of the response."""
+        return bool(self.measured.failures) and self.verdict.decision == "REVIEW"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +40,11 @@ class SecondOpinion(Protocol):
     @property
     def tier(self) -> str: ...
 
-    def wants(self, hearing: Hearing) -> bool:
+    def wants(self, assessment: Assessment) -> bool:
         """Whether it is worth asking."""
 
-    async def revise(self, hearings: Sequence[Hearing]) -> list[Revision]:
-        """One revision for each hearing, in order. They come together so that they can be batched."""
+    async def revise(self, assessments: Sequence[Assessment]) -> list[Revision]:
+        """One revision for each assessment, in order. They come together so that they can be batched."""
 
 
 def with_claims(measured: Measurements, claims: Sequence[Claim]) -> Measurements:
@@ -48,35 +53,35 @@ def with_claims(measured: Measurements, claims: Sequence[Claim]) -> Measurements
     return replace(measured, claims=tuple(claims), scores=scores)
 
 
-async def reconsider(
-    hearings: Sequence[Hearing], opinions: Sequence[SecondOpinion], policy: Policy
-) -> list[Hearing]:
+async def rescore(
+    assessments: Sequence[Assessment], opinions: Sequence[SecondOpinion], policy: Policy
+) -> list[Assessment]:
     """Each tier sees the verdicts as the tier before it left them."""
-    current = list(hearings)
+    current = list(assessments)
     for opinion in opinions:
-        places = [place for place, hearing in enumerate(current) if opinion.wants(hearing)]
+        places = [place for place, assessment in enumerate(current) if opinion.wants(assessment)]
         revisions = await _ask(opinion, [current[place] for place in places]) if places else []
         for place, revision in zip(places, revisions, strict=True):
             current[place] = _decide_again(current[place], revision, opinion.tier, policy)
     return current
 
 
-async def _ask(opinion: SecondOpinion, hearings: list[Hearing]) -> list[Revision]:
+async def _ask(opinion: SecondOpinion, assessments: list[Assessment]) -> list[Revision]:
     try:
-        return await opinion.revise(hearings)
+        return await opinion.revise(assessments)
     except Exception as error:
-        return [Revision(f"raised {type(error).__name__}: {error}")] * len(hearings)
+        return [Revision(f"raised {type(error).__name__}: {error}")] * len(assessments)
 
 
-def _decide_again(hearing: Hearing, revision: Revision, tier: str, policy: Policy) -> Hearing:
-    usage = revision.usage or hearing.usage
+def _decide_again(assessment: Assessment, revision: Revision, tier: str, policy: Policy) -> Assessment:
+    usage = revision.usage or assessment.usage
     if isinstance(revision.result, Measurements):
         measured = replace(revision.result, tier=tier)
-        return Hearing(hearing.analysis, measured, policy.decide(measured), usage)
-    measured = replace(hearing.measured, failures={**hearing.measured.failures, tier: revision.result})
-    verdict = hearing.verdict
+        return Assessment(assessment.analysis, measured, policy.decide(measured), usage)
+    measured = replace(assessment.measured, failures={**assessment.measured.failures, tier: revision.result})
+    verdict = assessment.verdict
     if verdict.decision == "ACCEPT":
-        return Hearing(hearing.analysis, measured, policy.decide(measured), usage)
+        return Assessment(assessment.analysis, measured, policy.decide(measured), usage)
     # The doubt that led here still stands, and says more than the failure does.
     reason = f"{verdict.reason} The {tier} tier {revision.result.rstrip('.')}."
-    return Hearing(hearing.analysis, measured, replace(verdict, reason=reason), usage)
+    return Assessment(assessment.analysis, measured, replace(verdict, reason=reason), usage)

@@ -19,14 +19,24 @@ FailureType = Literal[
 NextAction = Literal[
     "serve", "regenerate_grounded", "retry_specific", "retry_on_topic", "retrieve_more", "human_review"
 ]
-Flag = Literal["empty", "abstained", "no_context", "other_language", "wrong_number", "scorer_failed"]
+Flag = Literal[
+    "empty",
+    "abstained",
+    "small_talk",
+    "no_context",
+    "other_language",
+    "wrong_value",
+    "wrong_number",
+    "scorer_failed",
+]
 
 SCORE_PLACES = 4
+NLI_TIER = "nli"
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """A sentence of the context, or a field of its data. The span is in `context_text(context)`."""
+    """A sentence of the context, a row of a table or a record. The span is in `context_text(context)`."""
 
     text: str
     start: int
@@ -35,9 +45,10 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """One statement of the response, at `start:end`. `support` is the chance that the context backs it.
+    """One sentence of the response, at `start:end`. `support` is the chance that the context backs it.
 
-    `conflict` says how it contradicts the context, when it does.
+    `unsupported` are the words at fault, which stand at `spans` of the response. `conflict` says how the
+    claim contradicts the context, where that is known.
     """
 
     text: str
@@ -47,11 +58,12 @@ class Claim:
     evidence: Evidence | None
     unsupported: tuple[str, ...] = ()
     conflict: str | None = None
+    spans: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Measurements:
-    """All that a policy decides on. `failures` has the error of each scorer that gave no score."""
+    """All that a policy decides on. `failures` says why each scorer or tier that gave no result did not."""
 
     query: str
     response: str
@@ -77,7 +89,10 @@ class Verdict:
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields as plain JSON data."""
-        claims = [asdict(claim) | {"unsupported": list(claim.unsupported)} for claim in self.claims]
+        claims = [
+            asdict(claim) | {"unsupported": list(claim.unsupported), "spans": list(map(list, claim.spans))}
+            for claim in self.claims
+        ]
         return {name: getattr(self, name) for name in self.__slots__} | {
             "scores": dict(self.scores),
             "claims": claims,

@@ -1,45 +1,33 @@
-"""The words that frame, hedge or decline an answer, in each language that the gate knows."""
+"""Which language a text is in, and the words that frame, hedge or decline an answer in it."""
 
 import re
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from truemark.text.grammar import UNKNOWN, Grammar, grammars
+from truemark.text.grammar import UNKNOWN, grammar_of, grammars
 from truemark.text.words import stems
 
 DATA = Path(__file__).parent / "data"
-_NEVER = "(?!)"
+SAMPLE_CHARACTERS = 2000
+
+_LETTER = re.compile(r"[^\W\d_]")
+_CODE = re.compile(r"\b[A-Z]{2,3}\b")  # "DE" and "MIT" are no German
+_NOT_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff]")
 
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    """Sets of stems, described in `data/wording.toml`. `empty` words need no support from the context."""
+    """Sets of stems, described in `data/wording.toml`."""
 
-    grammar: Grammar
     declining: re.Pattern[str]
-    empty: frozenset[str]
-    framing: frozenset[str]
-    courtesy: frozenset[str]
-    doubting: frozenset[str]
-    knowing: frozenset[str]
-    morning: frozenset[str]
-    afternoon: frozenset[str]
-    opening: frozenset[str]
-    without: frozenset[str]
-    guessing: frozenset[str]
+    negation: frozenset[str]
     vague: frozenset[str]
     asking: frozenset[str]
     overview: frozenset[str]
-    roughly: frozenset[str]
-    reckoning: frozenset[str]
-    denying: frozenset[str]
-    free: frozenset[str]
-    open_ended: frozenset[str]
-    supposing: frozenset[str]
-    yes: frozenset[str]
-    no: frozenset[str]
+    courtesy: frozenset[str]
+    framing: frozenset[str]
 
 
 @cache
@@ -50,8 +38,23 @@ def _tables() -> dict[str, dict[str, str]]:
 @cache
 def wording_of(language: str) -> Wording:
     table = _tables().get(language, {})
-    grammar = grammars().get(language, UNKNOWN)
-    kinds = {kind.name: frozenset(stems(table.get(kind.name, ""))) for kind in fields(Wording)[3:]}
-    kinds["doubting"] |= grammar.negation
-    declining = "|".join(table.get("declining", _NEVER).strip().splitlines())
-    return Wording(grammar, re.compile(declining), grammar.function | kinds["framing"], **kinds)
+    declining = re.compile("|".join(table.get("declining", "(?!)").strip().splitlines()))
+    kinds = (stems(table.get(kind, "")) for kind in ("vague", "asking", "overview", "courtesy", "framing"))
+    return Wording(declining, grammars().get(language, UNKNOWN).negation, *map(frozenset, kinds))
+
+
+def is_english(text: str) -> bool:
+    """A text that does not tell, such as a price list or a name, counts as English."""
+    text = text[:SAMPLE_CHARACTERS]
+    if not text.isascii() and 5 * len(_NOT_LATIN.findall(text)) > len(_LETTER.findall(text)):
+        return False
+    used = stems(text if text.isupper() else _CODE.sub("", text))
+    english = grammars()["en"].function
+    other = grammar_of(used).function - english
+    ours, theirs = (sum(word in function for word in used) for function in (english, other))
+    is_bare = ":" in text or len(used) < 8  # data and short answers have few function words in any language
+    if not theirs and (7 * ours >= len(used) or (is_bare and text.isascii())):
+        return True
+    from truemark.text.language import judge_language  # slow to import, and seldom needed for English
+
+    return judge_language(text, "en").matches is not False

@@ -18,8 +18,11 @@ def assert_grounded(
     __tracebackhide__ = True
     from truemark.gate import Gate
 
-    verdict = (gate or Gate()).check(query=query, context=context, response=response)
-    if verdict.decision == "ACCEPT" or (allow_review and verdict.decision == "REVIEW"):
+    gate = gate or Gate()
+    [assessment] = gate.rescore([gate.assess(query, context, response)])
+    verdict = assessment.verdict
+    may_pass = allow_review and verdict.decision == "REVIEW" and not assessment.is_unchecked
+    if verdict.decision == "ACCEPT" or may_pass:
         return verdict
     scores = ", ".join(f"{name} {score:.2f}" for name, score in verdict.scores.items())
     raise AssertionError(f"{verdict.decision} ({verdict.failure_type}): {verdict.reason}\nScores: {scores}")

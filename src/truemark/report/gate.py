@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from truemark.gate.calibration import CONFIDENCE, Calibration, Load, Shortfall
-from truemark.gate.log_summary import LogSummary
-from truemark.gate.logs import ScoredRow
+from truemark.gate.logs import LogSummary, ScoredRow
 from truemark.report.screen import Part, Screen, clipped, counted
 
 DECISION_STYLES = {"ACCEPT": "green", "REVIEW": "yellow", "REJECT": "red"}
-LONGEST_REASON = 600
+MAX_REASON_CHARACTERS = 600
 _BOUNDED = {"served": "of served answers are hallucinated", "hallucinations": "of hallucinations are served"}
 
 
@@ -24,7 +23,7 @@ def print_log_summary(screen: Screen, summary: LogSummary) -> None:
     screen.line()
     rows = (_decision_row(summary, decision) for decision in DECISION_STYLES)
     screen.table(["decision", "answers", "share", "why"], rows, left=(0, 3))
-    if summary.tiers.keys() != {"fast"}:
+    if summary.tiers.keys() - {"fast", "nli"}:
         screen.line()
         screen.line(
             "Decided by tier: ", ", ".join(f"{n:,} {tier}" for tier, n in summary.tiers.most_common())
@@ -53,14 +52,14 @@ def _print_row(screen: Screen, row: ScoredRow) -> None:
     decision = (verdict.decision, DECISION_STYLES[verdict.decision])
     screen.line()
     screen.line(decision, f" {verdict.failure_type}  ", (f"{row.file}:{row.line}{name}", "bold"))
-    screen.line("  ", clipped(verdict.reason, LONGEST_REASON))
+    screen.line("  ", clipped(verdict.reason, MAX_REASON_CHARACTERS))
 
 
 def log_warnings(summary: LogSummary, min_accepted: float | None) -> Iterator[str]:
     if summary.bad_rows:
         yield f"{counted(summary.bad_rows, 'bad row')} could not be scored."
     if summary.unchecked:
-        cause = clipped(summary.first_failure, LONGEST_REASON)
+        cause = clipped(summary.first_failure, MAX_REASON_CHARACTERS)
         yield f"{counted(summary.unchecked, 'answer')} stayed REVIEW without a full check: {cause}"
     accepted = summary.count("ACCEPT")
     if min_accepted and summary.scored and accepted / summary.scored < min_accepted:

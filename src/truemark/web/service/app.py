@@ -10,13 +10,13 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from truemark.errors import InputError, NotMeasured
-from truemark.gate import Analysis, Gate, Hearing, Verdict
+from truemark.gate import Assessment, Gate, Verdict
 from truemark.web.hosting import HEALTH_PATH, Access, application, log, static_text
 from truemark.web.service import openapi
 from truemark.web.service.bodies import Answer, Batch, Health, Refusal, Verdicts, parse
 from truemark.web.service.metrics import Metrics
 
-# A smaller answer is judged on the spot, in a few milliseconds. A larger one goes to a thread.
+# Without the model, a smaller answer is judged on the spot, in a few milliseconds. All else goes to a thread.
 LARGE_BYTES = 32_000
 
 
@@ -81,27 +81,29 @@ class _Judging:
 
     async def _judge(self, answers: Sequence[Answer]) -> list[Verdict]:
         started = time.perf_counter()
-        hearings = await self._gate.reconsider_async(await self._hear_all(answers))
-        verdicts = [hearing.verdict for hearing in hearings]
+        assessments = await self._gate.rescore_async(await self._assess_all(answers))
+        verdicts = [assessment.verdict for assessment in assessments]
         if self._recorder:
             await self._recorder.record(answers, verdicts)
         self._metrics.answered(verdicts, time.perf_counter() - started)
         return verdicts
 
-    async def _hear_all(self, answers: Sequence[Answer]) -> list[Hearing]:
-        hearings = []
+    async def _assess_all(self, answers: Sequence[Answer]) -> list[Assessment]:
+        assessments = []
         for number, answer in enumerate(answers):
             if number:
                 await asyncio.sleep(0)  # other requests get their turn
             try:
-                large = answer.size() > LARGE_BYTES
-                hearings.append(await asyncio.to_thread(self._hear, answer) if large else self._hear(answer))
+                assessments.append(await self._assess(answer))
             except InputError as error:
                 raise InputError(f"items.{number}: {error}" if len(answers) > 1 else str(error)) from None
-        return hearings
+        return assessments
 
-    def _hear(self, answer: Answer) -> Hearing:
-        return self._gate.hear(Analysis(answer.query, answer.context, answer.response, answer.answers or ()))
+    async def _assess(self, answer: Answer) -> Assessment:
+        given = answer.query, answer.context, answer.response, answer.answers or ()
+        if self._gate.nli or answer.size() > LARGE_BYTES:
+            return await self._gate.assess_async(*given)
+        return self._gate.assess(*given)
 
 
 def _json(data: object, status: int = 200) -> web.Response:

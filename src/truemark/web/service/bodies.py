@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from truemark.errors import InputError
 from truemark.gate import Verdict
 
-MOST_IN_A_BATCH = 1000
-MOST_ANSWERS = 100
+MAX_BATCH_ITEMS = 1000
+MAX_ANSWERS = 100
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -34,7 +34,7 @@ class Answer(BaseModel):
     query: str | None = Field(None, description="The user's question.")
     context: Any = Field(None, description="Text, a list of passages or any JSON data.")
     response: str | None = Field(description="The model's answer. Null counts as empty.")
-    answers: Annotated[list[str], Field(max_length=MOST_ANSWERS, fail_fast=True)] | None = Field(
+    answers: Annotated[list[str], Field(max_length=MAX_ANSWERS, fail_fast=True)] | None = Field(
         None, description="Other answers to the same question; they add `consistency`."
     )
 
@@ -47,7 +47,7 @@ class Answer(BaseModel):
 
 
 class Batch(BaseModel):
-    items: list[Answer] = Field(max_length=MOST_IN_A_BATCH, fail_fast=True)
+    items: list[Answer] = Field(max_length=MAX_BATCH_ITEMS, fail_fast=True)
 
     @model_validator(mode="before")
     @classmethod

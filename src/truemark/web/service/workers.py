@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
-from aiohttp import web
-
 from truemark.errors import NotMeasured
 from truemark.gate import Gate
 from truemark.web.hosting import STOP_SIGNALS, Access, host_until_stopped, listen, log, url_of
@@ -30,19 +28,14 @@ class Service:
     def run(self, announce: Callable[[str], None]) -> None:
         """Serve until stopped. Faults in the settings are raised before any worker starts."""
         metrics = Metrics(self.workers)
-        app = self._app(metrics)
+        gate = self.make_gate()
+        app = service_app(gate, self.access, metrics, record=self.record)
         with listen(self.access) as listener:
             if self.workers == 1:
+                _warm_up(gate)
                 asyncio.run(host_until_stopped(app, listener, announce))
             else:
-                del app  # the supervisor has no use for a gate, which may hold a model
                 self._supervise(listener, metrics, announce)
-
-    def _app(self, metrics: Metrics) -> web.Application:
-        gate = self.make_gate()
-        # The gate loads its tables on first use, which no caller should have to wait for.
-        Gate().check(query="Is it ready?", context="It is ready in 1 second.", response="It takes 2 seconds.")
-        return service_app(gate, self.access, metrics, record=self.record)
 
     def _supervise(self, listener: socket.socket, metrics: Metrics, announce: Callable[[str], None]) -> None:
         def start(number: int) -> BaseProcess:
@@ -72,7 +65,16 @@ class Service:
 
     def _work(self, listener: socket.socket, metrics: Metrics, number: int) -> None:
         metrics.worker = number
-        asyncio.run(host_until_stopped(self._app(metrics), listener))
+        gate = self.make_gate()
+        _warm_up(gate)
+        asyncio.run(host_until_stopped(service_app(gate, self.access, metrics, record=self.record), listener))
+
+
+def _warm_up(gate: Gate) -> None:
+    """The gate loads its model on first use, which no caller should have to wait for."""
+    trial = gate.assess("When is it ready?", "It is ready in 1 second.", "It takes a second.")
+    if trial.analysis.unread:
+        log.warning("No answer can be accepted. %s", trial.analysis.unread)
 
 
 def _needs_replacing(worker: BaseProcess) -> bool:
