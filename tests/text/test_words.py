@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from truemark.text.grammar import grammar_of, grammars
-from truemark.text.negation import clauses
+from truemark.text.grammar import grammar_of
 from truemark.text.sentences import sentences
 from truemark.text.words import stem, stems, word_pattern, words
 
@@ -61,16 +60,3 @@ def test_a_language_is_guessed_from_its_small_words():
         "": "Volta 500",
     }
     assert {grammar_of(stems(text)).language: text for text in texts.values()} == texts
-
-
-@pytest.mark.parametrize(
-    ("sentence", "denied"),
-    [
-        ("It has a sauna but no pool", {"pool"}),
-        ("There is no wifi, music or parking", {"wifi", "music", "park"}),
-        ("Wifi and parking are not available", {"wifi", "park", "avail"}),
-        ("It is not only cheap", set()),
-    ],
-)
-def test_a_negation_reaches_its_own_clause_and_list(sentence, denied):
-    assert {word for clause in clauses(sentence, grammars()["en"]) for word in clause.denied} == denied

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise, permutations, product
+from itertools import pairwise, permutations, product
 from math import floor, log10
 from typing import NamedTuple
 
@@ -127,34 +127,6 @@ def converted(amount: Number, stated: Iterable[Number]) -> Step | None:
         if factor and same(figure.value, amount.value):
             return Step(amount.value, figure)
     return None
-
-
-def derive(amount: Number, stated: Sequence[Number], counts: Sequence[Number] = ()) -> Step | None:
-    """One step to `amount` from a few stated numbers. `counts` are the other numbers of its own sentence."""
-    stated = [number for number in stated if number.kind == "amount" and number.value > 0]
-    return converted(amount, stated) or first_fit(amount, _one_step(amount, stated, counts))
-
-
-def _one_step(amount: Number, stated: Sequence[Number], counts: Sequence[Number]) -> Iterator[Figure]:
-    def values(numbers: Iterable[Number]) -> list[float]:
-        return list(dict.fromkeys(number.value for number in numbers))[:MAX_OPERANDS]
-
-    alike = [
-        Figure.of(value)
-        for value in values(n for n in stated if n.unit == amount.unit or (amount.is_money and not n.unit))
-    ]
-    others = [number for number in (*counts, *stated) if number.kind == "amount" and number != amount]
-    own_counts = values(n for n in counts if n.kind == "amount" and n != amount and is_count(n))
-    for figure, count in product(alike, own_counts or values(filter(is_count, others))):
-        if figure.value != count:
-            yield from (figure.split(count), figure.times(count))
-    for one, other in combinations(alike, 2):
-        yield from (one.plus(other), one.gap_to(other))
-    if len(alike) > 2:
-        yield total(alike)
-    if amount.unit != "%":
-        for figure, percent in product(alike, values(n for n in stated if n.unit == "%")):
-            yield from (figure.share(percent), figure.changed_by(-percent), figure.changed_by(percent))
 
 
 _LOOSE_UNITS = ("piece", "payment", "°", "lb")  # "Pounds" may be money.

@@ -1,4 +1,4 @@
-"""The small words of a language: function words, negations and the words that join clauses."""
+"""The small words of a language: its function words and negations."""
 
 import tomllib
 from collections.abc import Iterable
@@ -11,22 +11,14 @@ from truemark.text.words import stems
 
 @dataclass(frozen=True, slots=True)
 class Grammar:
-    """Sets of stems, described in `grammar.toml`. `function` includes negation, contrast and joining."""
+    """Sets of stems. `function` holds the words that carry no fact of their own, and includes `negation`."""
 
     language: str
     function: frozenset[str]
     negation: frozenset[str]
-    contrast: frozenset[str]
-    joining: frozenset[str]
-    granting: frozenset[str] = frozenset()
-    stressing: frozenset[str] = frozenset()
-
-    @property
-    def capitalises_nouns(self) -> bool:
-        return self.language == "de"
 
 
-UNKNOWN = Grammar("", frozenset(), frozenset(), frozenset(), frozenset())
+UNKNOWN = Grammar("", frozenset(), frozenset())
 
 
 @cache
@@ -37,9 +29,7 @@ def grammars() -> dict[str, Grammar]:
 
 
 def _grammar(language: str, table: dict[str, str]) -> Grammar:
-    kinds = {kind: frozenset(stems(listed)) for kind, listed in table.items()}
-    kinds["function"] = kinds["function"] | kinds["negation"] | kinds["contrast"] | kinds["joining"]
-    return Grammar(language, **kinds)
+    return Grammar(language, frozenset(stems(" ".join(table.values()))), frozenset(stems(table["negation"])))
 
 
 @cache

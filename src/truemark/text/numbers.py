@@ -12,7 +12,6 @@ from truemark.text.units import CURRENCIES, currency_before, unit_after, unit_na
 __all__ = [
     "CURRENCIES",
     "LINK",
-    "NUMBER_WORDS",
     "Number",
     "find_amounts",
     "find_numbers",

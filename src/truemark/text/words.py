@@ -49,8 +49,7 @@ _KOREAN_PARTICLE = re.compile(
 # Vietnamese is typed with the tone on either vowel of these pairs.
 _TONE_ON_FIRST_VOWEL = re.compile("([ou])([\u0300\u0301\u0303\u0309\u0323])([aey])$")
 _ALGORITHMS = {"GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi", "TAMIL": "tamil"}
-ROOTED_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
-_STEMMERS = {name: Stemmer.Stemmer(name, 0) for name in ("english", *_ALGORITHMS.values(), *ROOTED_LANGUAGES)}
+_STEMMERS = {name: Stemmer.Stemmer(name, 0) for name in ("english", *_ALGORITHMS.values())}
 _stemming = threading.Lock()  # a Snowball stemmer keeps state between calls
 
 
@@ -89,12 +88,6 @@ def _only_words(text: str) -> str | None:
 def stems(text: str) -> list[str]:
     """The stem of each word, in order."""
     return list(map(stem, words(text)))
-
-
-def roots(stemmed: Iterable[str], language: str) -> list[str]:
-    """Stems cut further, by the rules of one of `ROOTED_LANGUAGES`: "nació" and "nacido" become one."""
-    with _stemming:
-        return list(_STEMMERS[language].stemWords(stemmed))
 
 
 class _Stems(dict[str, str]):
