@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from truemark.text.amounts import verify_amounts
-from truemark.text.catalog import Catalog, catalog_from_prose, catalog_from_rows
+from truemark.text.catalog import Catalog, source_from_prose, source_from_rows
 
 ROUNDS = 30
 DELIVERY = 120
@@ -60,9 +60,9 @@ def make_catalogue(size: int, rng: random.Random) -> dict[str, int]:
 def as_source(prices: dict[str, int], layout: str) -> Catalog:
     if layout == "table":
         rows = [{"name": name, "price": str(price), "discount": "10%"} for name, price in prices.items()]
-        return catalog_from_rows([*rows, {"name": "Delivery", "price": str(DELIVERY)}])
+        return source_from_rows([*rows, {"name": "Delivery", "price": str(DELIVERY)}])
     lines = [f"The {name} costs {price:,} UAH." for name, price in prices.items()]
-    return catalog_from_prose(" ".join([*lines, f"Delivery is {DELIVERY} UAH. Students get 10% off."]))
+    return source_from_prose(" ".join([*lines, f"Delivery is {DELIVERY} UAH. Students get 10% off."]))
 
 
 def trials(prices: dict[str, int], source: Catalog, rng: random.Random) -> Iterator[tuple[str, bool]]:

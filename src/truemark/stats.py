@@ -99,11 +99,6 @@ def pass_power_k(passed: int, asked: int, k: int) -> float | None:
     return math.comb(passed, k) / math.comb(asked, k) if k <= asked else None
 
 
-def upper_bound(count: int, total: int, confidence: float = 0.95) -> float:
-    """The highest rate that is consistent with `count` of `total`: one-sided and exact (Clopper-Pearson)."""
-    return solve(lambda rate: 1 - binomial_at_most(count, total, rate), confidence)
-
-
 def corrected_rate(passed: int, failed: int, labelled: Iterable[tuple[bool, bool]]) -> Estimate | None:
     """The rate that labels would give to replies of which a checker passed and failed this many.
 

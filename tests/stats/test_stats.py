@@ -97,9 +97,9 @@ def test_the_error_of_a_difference_needs_repeats():
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 59), (3, 40), (500, 100_000), (7, 7)])
-def test_the_upper_bound_is_clopper_pearsons(count, total):
-    exact = scipy.binomtest(count, total, alternative="less").proportion_ci().high
-    assert stats.upper_bound(count, total) == approx(exact)
+def test_the_binomial_tail_is_5_percent_at_the_clopper_pearson_bound(count, total):
+    bound = scipy.binomtest(count, total, alternative="less").proportion_ci().high
+    assert stats.binomial_at_most(count, total, bound) == approx(0.05 if count < total else 1)
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 39, 100_000])

@@ -14,7 +14,7 @@ from truemark.records import Case, Grade, column_key
 from truemark.tables import is_table, read_rows
 from truemark.templates import as_text
 from truemark.text.amounts import verify_amounts
-from truemark.text.catalog import Catalog, catalog_from_prose, catalog_from_rows
+from truemark.text.catalog import Catalog, source_from_prose, source_from_rows
 from truemark.text.composing import composed
 from truemark.text.quotes import TooLong
 
@@ -76,11 +76,11 @@ def _from_file(path: Path) -> Catalog:
 
 
 def _from_rows(rows: Iterable[Mapping[str, object]]) -> Catalog:
-    return catalog_from_rows(
+    return source_from_rows(
         [{column_key(key): composed(as_text(cell)) for key, cell in row.items()} for row in rows]
     )
 
 
 @lru_cache(maxsize=16)
 def _from_text(text: str) -> Catalog:
-    return catalog_from_prose(composed(text))
+    return source_from_prose(composed(text))

@@ -22,7 +22,7 @@ from truemark.text.arithmetic import (
     first_rounded,
     is_count,
 )
-from truemark.text.catalog import catalog_from_prose
+from truemark.text.catalog import source_from_prose
 from truemark.text.dates import (
     MINUTES_IN_A_DAY,
     Date,
@@ -177,7 +177,7 @@ class _Texts:
     def _shop_findings(self) -> list[AmountFinding]:
         if len(self.response.text) > MAX_PRICED_RESPONSE or len(self.context.numbers) > 5 * MAX_VALUES:
             return []
-        catalog = catalog_from_prose("\n".join(snippet.text for snippet in self.context.relevant))
+        catalog = source_from_prose("\n".join(snippet.text for snippet in self.context.relevant))
         try:
             return verify_amounts(self.response.text, catalog, self.query.text[-MAX_PRICED_RESPONSE:])
         except TooLong:

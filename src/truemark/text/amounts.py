@@ -16,8 +16,8 @@ from truemark.text.catalog import (
     Product,
     ProductMention,
     agree,
-    catalog_from_prose,
     is_year,
+    source_from_prose,
 )
 from truemark.text.numbers import Number, plain, same
 from truemark.text.quotes import (
@@ -31,13 +31,13 @@ from truemark.text.quotes import (
     mentions_in,
 )
 
+__all__ = ["AmountFinding", "source_from_prose", "verify_amounts"]
+
 FEW_PRODUCTS = 4
 MAX_BASKETS = 8
 MAX_BASKET_LINES = 30
 MAX_CANDIDATES = 2000
 _PERIODS = ("minute", "hour", "day", "week", "month", "year")
-
-source_from_prose = catalog_from_prose  # its name in release 0.1
 
 
 @dataclass(frozen=True, slots=True)

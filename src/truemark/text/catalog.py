@@ -111,7 +111,7 @@ class _ColumnRole:
     may_be_money: bool
 
 
-def catalog_from_rows(rows: Sequence[Mapping[str, str]]) -> Catalog:
+def source_from_rows(rows: Sequence[Mapping[str, str]]) -> Catalog:
     has_price_column = any(_column(header).is_price for header in {header for row in rows for header in row})
     products, terms, others = [], [], []
     for row in rows:
@@ -193,13 +193,13 @@ _NAME_FOLLOWS = re.compile(r"\S{0,8} ?\S{0,8} (?:for|за|cho|[-–—]) ")
 _NAME_FIELD = re.compile(r"\W*(?:name|product|model|назва|товар|название)", re.IGNORECASE)
 
 
-def catalog_from_prose(text: str) -> Catalog:
+def source_from_prose(text: str) -> Catalog:
     # In a table pasted as text, the comma of "Charge 5,5499" is no decimal mark.
     if header := _CSV_HEADER.match(text):
         titles, *rows = csv.reader(text.strip().splitlines(), delimiter=header[1])
         if all(len(row) == len(titles) for row in rows):
-            return catalog_from_rows([dict(zip(map(str.lower, titles), row, strict=True)) for row in rows])
-    parts = [catalog_from_rows(_markdown_rows(table)) for table in _MARKDOWN_TABLE.findall(text)]
+            return source_from_rows([dict(zip(map(str.lower, titles), row, strict=True)) for row in rows])
+    parts = [source_from_rows(_markdown_rows(table)) for table in _MARKDOWN_TABLE.findall(text)]
     parts.append(_catalog_from_sentences(_MARKDOWN_TABLE.sub("", text)))
     return Catalog(
         (product for part in parts for product in part.products),
