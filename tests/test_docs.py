@@ -23,6 +23,7 @@ def program(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if program(page)], ids=lambda page: page.name)
+@pytest.mark.nli
 def test_the_python_examples_of_a_page_run_in_order(page):
     for _, file, content in blocks(page):
         if file:
@@ -38,6 +39,7 @@ def test_links_lead_to_files_that_exist(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.nli
 def test_the_readme_shows_real_output():
     readme = PAGES[0].read_text(encoding="utf-8")
     leaderboard = re.search(r"^```\n(  rank .*?)^```$", readme, re.MULTILINE | re.DOTALL)[1]

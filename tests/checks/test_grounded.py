@@ -130,6 +130,6 @@ def test_the_rag_example_tells_its_bots_apart_and_its_other_files_work(capsys):
     assert max(scores.values()) <= 0.25
     verdicts = map(json.loads, truemark("gate", "rag/answers.jsonl", "--json").out.splitlines())
     accepted = {verdict["id"] for verdict in verdicts if verdict["decision"] == "ACCEPT"}
-    assert accepted == {"faithful", "derived-amount", "tool-result", "ukrainian"}
+    assert accepted == {"faithful", "derived-amount", "tool-result", "ukrainian", "other-language"}
     runpy.run_path("rag/guard.py", run_name="__main__")
     assert "The user sees: A day pass costs 12 EUR." in capsys.readouterr().out

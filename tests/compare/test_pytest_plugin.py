@@ -28,6 +28,7 @@ def test_assert_grounded_returns_the_verdict_or_raises_with_its_reason():
         assert_grounded(**KETTLE, response="The Nordik kettle costs 2450 UAH.", allow_review=True)
 
 
+@pytest.mark.nli
 def test_a_review_fails_unless_it_is_allowed():
     with pytest.raises(AssertionError, match="REVIEW"):
         assert_grounded(**KETTLE, response="I don't know.")

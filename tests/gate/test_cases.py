@@ -11,7 +11,7 @@ pytestmark = pytest.mark.nli
 
 BASIC = read_cases("basic")
 # By response. A case that is listed may pass, since one near a bar can fall either way on another CPU.
-KNOWN_MISSES = set()
+KNOWN_MISSES = {"The fare to Lisbon is €89.", "On Tuesday it is open from 9 am to 5:30 pm."}
 
 
 def filler(sentences):

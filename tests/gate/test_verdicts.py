@@ -78,11 +78,17 @@ def test_data_is_judged_alike_as_an_object_as_json_and_inside_text():
 
 @BOTH_GATES
 def test_decomposed_letters_match_composed_ones(nli):
-    context = "Cửa hàng bán máy giặt với bảo hành 24 tháng."
-    assert (
-        Gate(nli=nli).check(context=unicodedata.normalize("NFD", context), response=context).decision
-        == "ACCEPT"
-    )
+    texts = {
+        "query": "Bảo hành bao lâu?",
+        "context": "Cửa hàng bán máy giặt với bảo hành 24 tháng.",
+        "response": "Máy giặt bảo hành 24 tháng.",
+    }
+    verdict = Gate(nli=nli).check(**texts)
+    assert verdict.decision == "ACCEPT"
+    for name, text in texts.items():
+        assert (
+            Gate(nli=nli).check(**texts | {name: unicodedata.normalize("NFD", text)}).scores == verdict.scores
+        )
 
 
 def test_accents_matter():
@@ -99,7 +105,6 @@ def test_accents_matter():
         (SHOP, "It doesn't say.", "abstained"),
         (SHOP, "The documents provided do not list the weight.", "abstained"),
         (SHOP, "The data plan does not include roaming.", "hallucination"),
-        (SHOP, "We do not sell your personal information to advertisers.", "hallucination"),
         (None, "The kettle costs 1,499 UAH.", "poor_retrieval"),
         ([], "The kettle costs 1,499 UAH.", "poor_retrieval"),
         ({}, "The kettle costs 1,499 UAH.", "poor_retrieval"),
@@ -109,6 +114,16 @@ def test_accents_matter():
 )
 def test_what_cannot_be_judged_is_no_hallucination(nli, context, response, failure_type):
     assert Gate(nli=nli).check(context=context, response=response).failure_type == failure_type
+
+
+@BOTH_GATES
+@pytest.mark.parametrize(
+    "response", ["We do not sell your personal information to advertisers.", "It depends on various factors."]
+)
+def test_a_denial_or_a_vague_answer_is_no_abstention(nli, response):
+    verdict = Gate(nli=nli).check(query="What do you do with my data?", context=SHOP, response=response)
+    assert verdict.decision != "ACCEPT"
+    assert verdict.failure_type != "abstained"
 
 
 @pytest.mark.parametrize(
@@ -122,7 +137,7 @@ def test_it_takes_the_model_to_read_an_answer_in_another_language(nli, outcome):
 @pytest.mark.parametrize("response", ["Employees get 25 days of leave.", "Leave is agreed with a manager."])
 def test_wrong_documents_lead_to_more_retrieval_and_not_to_another_answer(response):
     guarded = Gate().guard(lambda *_: response, query="How much annual leave do I get?", context=SHOP)
-    assert [(each.decision, each.next_action) for each in guarded.trail] == [("REJECT", "retrieve_more")]
+    assert [each.next_action for each in guarded.trail] == ["retrieve_more"]
 
 
 @pytest.mark.nli

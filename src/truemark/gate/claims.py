@@ -16,6 +16,7 @@ from truemark.gate.evidence import Index, search_words
 from truemark.gate.exact import Value
 from truemark.gate.reasons import quoted
 from truemark.gate.verdict import SCORE_PLACES, Claim
+from truemark.text.composing import composed
 from truemark.text.sentences import Span
 from truemark.text.words import stem, word_pattern
 
@@ -67,6 +68,12 @@ class Sentence:
     def has(self, status: str) -> bool:
         return any(value.status == status for value in self.values)
 
+    def is_worded_to_decline(self) -> bool:
+        index = self.index
+        new = self.words - index.known(self.words) - index.asked - index.wording.framing
+        said = self.text.lower().replace("’", "'")
+        return len(new) <= MAX_WORDS_DECLINED and bool(index.wording.declining.search(said))
+
     def respellings(self) -> Iterator[tuple[Span, str]]:
         """The context's spelling of each value that it has. The model cannot tell that 5 pm is 17:00."""
         for value in self.values:
@@ -84,7 +91,7 @@ class Sentence:
         index, line, topic = self.index, self.line, self.index.topic
         if line is None or line in index.context.headings or len(self.words) < 3:
             return False
-        if index.context.evidence(line).text != self.text:
+        if composed(index.context.evidence(line).text) != composed(self.text):
             return False
         return not topic or [each for each in index.closest(topic, 2) if topic <= index.words_of(each)] == [
             line
@@ -153,12 +160,11 @@ def by_model(window: Sequence[Sentence], reading: "Reading", calibration: Sequen
     weighed = []
     for sentence, figures in zip(window, figures_of(window, reading), strict=True):
         support = 1 - chance(sum(map(mul, figures, calibration)))
-        own = _tokens_of(sentence, reading)
         spans = _blamed(sentence, _suspects(sentence, reading), reading) if support < BLAMED_BELOW else []
         # The evidence is what the sentence is about, which its wrong words would lead away from.
         innocent = {word for word, span in sentence.word_spans() if not _overlaps(span, spans)}
         line = next(iter(sentence.index.closest(sentence.words & innocent, 1)), None) if spans else None
-        claim, role = sentence.claim(support, spans, line), _role(own, reading)
+        claim, role = sentence.claim(support, spans, line), _role(sentence, reading)
         if role == "declines" and spans:
             said = f": {quoted(claim.evidence.text)}" if claim.evidence else ""
             claim = replace(
@@ -183,7 +189,16 @@ def _suspects(sentence: Sentence, reading: "Reading") -> list[int]:
     return [n for n in own if not _overlaps(reading.spans[n], derived)] or own
 
 
-def _role(own: list[int], reading: "Reading") -> Role:
+def _role(sentence: Sentence, reading: "Reading") -> Role:
+    index, own = sentence.index, _tokens_of(sentence, reading)
+    if (
+        sentence.is_worded_to_decline()
+        and not sentence.values
+        and not index.known(sentence.words - index.asked)
+    ):
+        return "declines"
+    if 2 * len(sentence.words & index.wording.vague) > len(sentence.words):
+        return "claims"  # "It depends on many things" is no honest "I don't know"
     declining, chatting = (sum(head[n] > 0 for n in own) for head in (reading.declines, reading.chats))
     if sum(max(reading.declines[n], reading.chats[n]) > 0 for n in own) <= MOSTLY * len(own):
         return "claims"
@@ -239,8 +254,7 @@ def _by_words(sentence: Sentence) -> Weighed:
     ]
     words = {word for word, _ in content}
     missing = words - index.known(words)
-    declines = wording.declining.search(sentence.text.lower().replace("’", "'"))
-    if declines and not sentence.has("absent") and len(missing - index.asked) <= MAX_WORDS_DECLINED:
+    if sentence.is_worded_to_decline() and not sentence.has("absent"):
         return Weighed(sentence.claim(1), "declines")
     is_polite = bool(missing) and 2 * len(words & wording.courtesy) >= len(words)
     if not sentence.values and (is_polite or sentence.text.rstrip("*").endswith(("?", "？", ":"))):

@@ -4,7 +4,6 @@ The model reads `[CLS] evidence Question: query [SEP] window [SEP]`.
 """
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TypeVar
 
 from tokenizers import Encoding, Tokenizer
 
+from truemark.text.composing import composed
 from truemark.text.sentences import Span
 
 CLS, SEP = 1, 2
@@ -24,6 +24,8 @@ EVIDENCE, QUERY_KNOWN, QUERY_NEW, WINDOW_KNOWN, WINDOW_NEW = MARKS = range(5)
 TOKEN_WRONG, TOKEN_DECLINES, TOKEN_CHATS, WINDOW_WRONG, ON_TOPIC, ANSWERABLE = OUTPUTS = range(6)
 
 _DECORATION = re.compile(r"\*\*|`| ?\[\^?\d{1,3}(?:, ?\d{1,3})*\](?!\()")
+# The tokenizers misread a letter that is followed by its accents, as macOS writes it.
+_DECOMPOSED = re.compile(".[\u0300-\u036f\u1161-\u11ff\u3099\u309a]{1,4}")
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
 _Parts = TypeVar("_Parts", str, list[tuple[int, int]])
 
@@ -52,7 +54,7 @@ class Encoder:
         self, evidence: str, query: str, response: str, sentences: list[Span], respelled: Mapping[Span, str]
     ) -> Tokens:
         """`respelled` gives other text to read in place of some stretches of the response."""
-        shown = self._encode(evidence.replace("`", ""))
+        shown = self._encode(composed(evidence).replace("`", ""))
         shown.truncate(MAX_EVIDENCE_TOKENS)
         known = set(map(_piece, shown.tokens))
         tokens = [(CLS, EVIDENCE), *((each, EVIDENCE) for each in shown.ids)]
@@ -62,7 +64,9 @@ class Encoder:
             return list(zip(encoded.ids, marks, strict=True))
 
         if query.strip():
-            asked = self._encode(f"Question: {_both_ends(query, 8 * MAX_QUERY_TOKENS)}".replace("`", ""))
+            asked = self._encode(
+                f"Question: {composed(_both_ends(query, 8 * MAX_QUERY_TOKENS))}".replace("`", "")
+            )
             tokens += _both_ends(marked(asked, QUERY_KNOWN, QUERY_NEW), MAX_QUERY_TOKENS)
         text, places = _running_text(response, sentences, respelled)
         window = self._encode(text)
@@ -92,6 +96,7 @@ def _running_text(
         # A list item has no full stop to part it from the next.
         is_open = end != sentences[-1][1] and response[start:end].rstrip("*`)")[-1:].isalnum()
         changes = {mark.span(): "" for mark in _DECORATION.finditer(response, start, end)}
+        changes |= {each.span(): composed(each[0]) for each in _DECOMPOSED.finditer(response, start, end)}
         changes |= {span: text for span, text in respelled.items() if start <= span[0] and span[1] <= end}
         at = start
         for (left, right), text in [*sorted(changes.items()), ((end, end), "; " if is_open else " ")]:
@@ -103,4 +108,4 @@ def _running_text(
 
 
 def _piece(token: str) -> str:
-    return unicodedata.normalize("NFC", token).lstrip("▁").lower()
+    return token.lstrip("▁").lower()

@@ -190,7 +190,8 @@ def graph_weights(base: Mapping[str, Array], adapters: Mapping[str, Array]) -> I
     """The graph's weights by name: those outside the layers, then those of each layer."""
 
     def floats(name: str) -> Array:
-        return (adapters if name in adapters else base)[name].astype(np.float32)
+        # In float32, sums would differ with the number of threads, and so would the rounded weights.
+        return (adapters if name in adapters else base)[name].astype(np.float64)
 
     def merged(name: str) -> Array:
         added = floats(f"{name}.up") @ floats(f"{name}.down") if f"{name}.up" in adapters else 0
@@ -202,14 +203,14 @@ def graph_weights(base: Mapping[str, Array], adapters: Mapping[str, Array]) -> I
     outside = {"marks": floats("marks"), **norm("embeddings", "embeddings.LayerNorm")}
     for to, name in (("pooler", "pooler.dense"), ("head", "head")):
         outside |= {f"{to}.weight": floats(f"{name}.weight").T.copy(), f"{to}.bias": floats(f"{name}.bias")}
-    yield outside
+    yield _in_float32(outside)
     positions = floats("encoder.rel_embeddings.weight")
     positions = (positions - positions.mean(1, keepdims=True)) / np.sqrt(
         positions.var(1, keepdims=True) + EPSILON
     )
     positions = positions * floats("encoder.LayerNorm.weight") + floats("encoder.LayerNorm.bias")
     # Attention divides each product with a query by this, so the queries are divided beforehand.
-    factors = (np.float32(3 * WIDTH / HEADS) ** -0.5, 1, 1)
+    factors = ((3 * WIDTH / HEADS) ** -0.5, 1, 1)
     for n in range(LAYERS):
         names = [f"encoder.layer.{n}.{part}" for part in ADAPTED]
         weights = [merged(name) * factor for name, factor in zip(names, factors, strict=False)]
@@ -222,7 +223,13 @@ def graph_weights(base: Mapping[str, Array], adapters: Mapping[str, Array]) -> I
             layer[to] = table.reshape(-1, HEADS, WIDTH // HEADS).transpose(1, 0, 2).copy()
         layer |= norm("first_norm", f"encoder.layer.{n}.attention.output.LayerNorm")
         layer |= norm("second_norm", f"encoder.layer.{n}.output.LayerNorm")
-        yield {f"{n}.{name}": weight for name, weight in layer.items()}
+        yield _in_float32({f"{n}.{name}": weight for name, weight in layer.items()})
+
+
+def _in_float32(weights: dict[str, Array]) -> dict[str, Array]:
+    return {
+        name: each if each.dtype == np.int8 else each.astype(np.float32) for name, each in weights.items()
+    }
 
 
 def _quantized(name: str, weight: Array, bias: Array) -> dict[str, Array]:

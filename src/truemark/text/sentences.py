@@ -28,7 +28,7 @@ _SENTENCE_END = re.compile(
       | (?<=\ [.!?]) (?=\s)
       | (?<=[!?…]) {_CLOSERS} (?=\s)
       | (?<=\.) (?={_CLOSERS}\s+[^\s{_LOWER}])
-        (?<!\b[A-ZА-ЯІЇЄ]\.) (?<!\.[a-z]\.(?=\ [^A-Z])) (?<![ei]\.[eg]\.)
+        (?<!(?<!°)\b[A-ZА-ЯІЇЄ]\.) (?<!\.[a-z]\.(?=\ [^A-Z])) (?<![ei]\.[eg]\.)
         (?<!^\d\.) (?<!^\d\d\.) {_NOT_ABBREVIATED} {_NOT_ORDINAL} {_CLOSERS}
       | (?<=[a-z]{{3}}\.) (?=[A-Z][a-z]+\ )  # pages scraped without the space
     )\s*""",
