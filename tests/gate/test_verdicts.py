@@ -130,7 +130,10 @@ def test_a_denial_or_a_vague_answer_is_no_abstention(nli, response):
     ("nli", "outcome"), [(False, "uncertain"), pytest.param(True, "none", marks=pytest.mark.nli)]
 )
 def test_it_takes_the_model_to_read_an_answer_in_another_language(nli, outcome):
-    assert Gate(nli=nli).check(context=SHOP, response="Чайник коштує 1 499 грн.").failure_type == outcome
+    verdict = Gate(nli=nli).check(
+        query="Скільки коштує доставка?", context=SHOP, response="Доставка безкоштовна."
+    )
+    assert verdict.failure_type == outcome
 
 
 @pytest.mark.nli
