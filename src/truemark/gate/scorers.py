@@ -10,8 +10,8 @@ from truemark.gate.claims import chance
 from truemark.gate.verdict import SCORE_PLACES, Claim
 from truemark.text.words import stems
 
-# The model's log-odds are moved by the share of the query's words that is found. Both figures are set on
-# train rows, so that about one good answer in a hundred falls below the default policy's bars.
+# The model's log-odds are moved by the share of the query's words that is found. Both figures are rounded
+# from a fit on train rows, and lean towards passing a good answer.
 WORDS_WEIGHT, NO_WORDS = 2.5, -2.0
 ONLY_IN_EVIDENCE = 0.7  # the worth of a query's word that the response leaves to its evidence
 
