@@ -29,9 +29,8 @@ from truemark.inputs.files import (
     open_text,
     reading,
 )
-from truemark.inputs.grids import delimited_rows
+from truemark.inputs.grids import SheetCells, delimited_rows
 from truemark.inputs.json_rows import json_rows, parquet_rows
-from truemark.inputs.sheets import SheetCells, sheet_rows
 from truemark.records import Columns, column_key
 
 SHEETS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
@@ -133,6 +132,8 @@ def _opened(
 ) -> Iterator[RawRows]:
     suffix, keys = _suffix(path), frozenset(map(column_key, expect))
     if suffix in SHEETS or suffix == ".parquet":
+        from truemark.inputs.sheets import sheet_rows
+
         with reading(path), Path(path).open("rb") as file:
             yield sheet_rows(file, path, keys, sheet_cells) if suffix in SHEETS else parquet_rows(file, path)
     else:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from truemark.errors import InputError, Problem
 from truemark.inputs.files import RawRows
@@ -14,9 +14,11 @@ from truemark.records import Columns, column_key
 
 MAX_HEADER_LINE = 100
 MAX_NAME_CHARS = 100
-NAME = re.compile(r"(?![\d-]).{0,60}(?<![.?!])")
+NAME = r"(?![\d-]).{0,60}(?<![.?!])"
 
 Cells = Sequence[str]
+SheetCells = Literal["values", "shown", "shown with errors"]
+"""`values` applies no number format. An error such as `#N/A` is an empty cell unless errors are asked for."""
 
 
 class Header:
@@ -92,7 +94,7 @@ def _by_shape(rows: Sequence[Cells], used: list[int]) -> int:
         )
         if filled(row) < 2 or set_apart:
             continue
-        are_names = not is_spaced(row) and all(NAME.fullmatch(cell.strip()) for cell in row)
+        are_names = not is_spaced(row) and all(re.fullmatch(NAME, cell.strip()) for cell in row)
         if are_names and 2 * sum(len(cells) == len(row) for cells in below) > len(below):
             return index
         break
@@ -103,7 +105,7 @@ SEPARATORS = ",;\t|"
 # Spreadsheets separate cells with semicolons where the comma is taken by numbers.
 USUAL_DECIMAL = {",": ".", ";": ","}
 NO_SEPARATOR = "\ud800"  # No decoded text holds it, so a line is one cell.
-DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+DECLARED_SEPARATOR = r'(?i)"?sep=(.)"?[,;\t]*\s*'
 SAMPLED_LINE_CHARS = 100_000
 MAX_CELL_CHARS = 32 << 20
 LONG_CELL = f"A cell is over {MAX_CELL_CHARS:,} characters. Look for a double quote that is never closed."
@@ -125,7 +127,7 @@ class Layout(NamedTuple):
 def delimited_rows(lines: Iterator[str], file: Path | str, expect: frozenset[str]) -> RawRows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
     head, separators = list(islice(lines, MAX_HEADER_LINE)), SEPARATORS
-    if head and (declared := DECLARED_SEPARATOR.fullmatch(head[0])):
+    if head and (declared := re.fullmatch(DECLARED_SEPARATOR, head[0])):
         head[0], separators = "\n", declared[1]
     sample = [line[:SAMPLED_LINE_CHARS] for line in head]
     layouts = [layout for separator in separators if (layout := _layout(sample, separator, expect))]

@@ -8,19 +8,16 @@ from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 from xml.etree import ElementTree
 from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from truemark.errors import InputError, Problem
 from truemark.inputs.files import ErrorCell, Numeral, RawRows
-from truemark.inputs.grids import MAX_HEADER_LINE, Header, filled, find_header, matches
+from truemark.inputs.grids import MAX_HEADER_LINE, Header, SheetCells, filled, find_header, matches
 from truemark.inputs.number_formats import BUILT_IN, EPOCH, formatted_number, formatted_text, general
 from truemark.records import Columns
-
-SheetCells = Literal["values", "shown", "shown with errors"]
-"""`values` applies no number format. An error such as `#N/A` is an empty cell unless errors are asked for."""
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_CELLS = 50_000_000

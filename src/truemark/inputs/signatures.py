@@ -16,13 +16,11 @@ from truemark.inputs.usercode import Function
 SUPPLIED = ("case", "trial_id")
 
 _ARGUMENTS = r"(?:(?:Keyword|Other) )?(?:Args|Arguments|Params|Parameters)"
-_HEADING = re.compile(
-    rf"(?:(?P<arguments>{_ARGUMENTS})|Returns?|Yields?|Raises|Examples?|Notes?|See Also)(?::|(?=\n-{{3}}))$",
-    re.IGNORECASE | re.MULTILINE,
-)
-_GOOGLE_ENTRY = re.compile(r"[-*\s]*`?(\w+)`? ?(?:\(.*?\))? ?:(.*)", re.DOTALL)
-_NUMPY_ENTRY = re.compile(r"(\w+(?:, ?\w+)*)[^\n]*(.*)", re.DOTALL)
-_SPHINX_FIELD = re.compile(r":(\w+)(?: [^:\n]*?(\w+))?:(?!`)(.*)", re.DOTALL)
+_OTHER_HEADINGS = "Returns?|Yields?|Raises|Examples?|Notes?|See Also"
+_HEADING = rf"(?im)^(?:(?P<arguments>{_ARGUMENTS})|{_OTHER_HEADINGS})(?::|(?=\n-{{3}}))$"
+_GOOGLE_ENTRY = r"(?s)[-*\s]*`?(\w+)`? ?(?:\(.*?\))? ?:(.*)"
+_NUMPY_ENTRY = r"(?s)(\w+(?:, ?\w+)*)[^\n]*(.*)"
+_SPHINX_FIELD = r"(?s):(\w+)(?: [^:\n]*?(\w+))?:(?!`)(.*)"
 
 
 class Signature:
@@ -112,10 +110,9 @@ def _plain(schema: Any, definitions: Mapping[str, Any]) -> Any:
 def read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
     """The description, and what it says of each argument in Google's, NumPy's or Sphinx's style."""
     docstring, *fields = re.split(r"^(?=:\w+[^:\n]*:(?!`))", docstring, flags=re.MULTILINE)
-    sphinx = filter(None, map(_SPHINX_FIELD.match, fields))
+    sphinx = filter(None, (re.match(_SPHINX_FIELD, field) for field in fields))
     notes = {field[2]: field[3] for field in sphinx if field[1].startswith(("param", "arg", "key"))}
-    lines = re.finditer(r"^\S", docstring, re.MULTILINE)
-    headings = list(filter(None, (_HEADING.match(docstring, line.start()) for line in lines)))
+    headings = list(re.finditer(_HEADING, docstring))
     starts = [*(heading.start() for heading in headings), len(docstring)]
     description = docstring[: starts[0]]
     for heading, end in zip(headings, starts[1:], strict=True):
@@ -124,7 +121,7 @@ def read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
             continue
         is_google, body = heading[0].endswith(":"), docstring[heading.end() : end]
         for entry in _entries(body if is_google else body.lstrip("\n-")):
-            if found := (_GOOGLE_ENTRY if is_google else _NUMPY_ENTRY).match(entry):
+            if found := re.match(_GOOGLE_ENTRY if is_google else _NUMPY_ENTRY, entry):
                 notes |= dict.fromkeys(re.findall(r"\w+", found[1]), found[2])
             else:
                 description += f"{entry}\n"

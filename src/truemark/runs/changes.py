@@ -50,8 +50,8 @@ def judges_edited(run: Run, folder: Path) -> bool:
     return any(edited(judge.files, folder) for judge in run.plan.judges)
 
 
-def files_read(suite: Suite) -> FilesRead:
-    """What this process has seen the suite's Python code read."""
+def functions_of(suite: Suite) -> list[tuple[tuple[str, str], str]]:
+    """Each `file.py:function` that a run may call, after the key of `FilesRead` that it counts for."""
     functions = {
         ("checks", c.name): [c.options.get("value"), *c.options.get("functions", ())]
         for c in suite.checks
@@ -65,11 +65,15 @@ def files_read(suite: Suite) -> FilesRead:
         ]
         if key[0] == "targets":
             functions[key] += suite.agent.functions
+    return [(key, each) for key, listed in functions.items() for each in listed if isinstance(each, str)]
+
+
+def files_read(suite: Suite) -> FilesRead:
+    """What this process has seen the suite's Python code read."""
     found: FilesRead = defaultdict(dict)
-    for key, references in functions.items():
-        for reference in references:
-            with suppress(ValueError, OSError):  # The code may be gone by now.
-                found[key] |= usercode.data_of(reference, suite.folder) if isinstance(reference, str) else {}
+    for key, reference in functions_of(suite):
+        with suppress(ValueError, OSError):  # The code may be gone by now.
+            found[key] |= usercode.data_of(reference, suite.folder)
     return dict(found)
 
 

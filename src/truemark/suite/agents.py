@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from truemark.errors import meant_by
 from truemark.inputs import usercode
@@ -31,12 +31,13 @@ MAX_TURNS = 200
 class UserKeys(BaseModel):
     """What `user` takes besides the keys of a target."""
 
+    model_config = ConfigDict(defer_build=True)
+
     goal: Any = Field(None, description="What the user wants: a template. By default, the column `goal`.")
     max_turns: int = Field(6, ge=1, le=MAX_TURNS, description="The most messages that the user sends.")
 
 
-@dataclass(frozen=True)
-class User:
+class User(NamedTuple):
     """A simulated user. One that is no chat model needs no `goal`."""
 
     model: ModelSpec

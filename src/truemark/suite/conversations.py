@@ -28,10 +28,8 @@ _ROLES: dict[str, Any] = {
 _EXAMPLE_ROLES = {"example_user": "user", "example_assistant": "assistant"}
 _TEXT_TYPES = ("text", "input_text", "output_text")
 _IMAGE_TYPES = ("image", "image_url", "input_image")
-_IMAGE_START = re.compile(
-    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)", re.DOTALL
-)
-_IMAGE_URL = re.compile(r"https?://\S|data:image/[\w.+-]+;base64,\S", re.IGNORECASE)
+_IMAGE_START = rb"(?s)(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)"
+_IMAGE_URL = r"(?i)https?://\S|data:image/[\w.+-]+;base64,\S"
 _LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _SHAPE = (
     'The turns must be a list such as [{"role": "user", "content": "Hi"}], '
@@ -171,10 +169,10 @@ def _image(part: dict[str, Any], folder: Path) -> str:
         place = f"data:{place.get('media_type')};base64,{place['data']}"
     elif isinstance(place, dict):
         place = place.get("url")
-    if not isinstance(place, str) or (place.startswith("data:") and not _IMAGE_URL.match(place)):
-        raise ValueError("An image needs a URL, a `data:image/...;base64,` URL or the path of a file.")
-    if _IMAGE_URL.match(place):
+    if isinstance(place, str) and re.match(_IMAGE_URL, place):
         return place
+    if not isinstance(place, str) or place.startswith("data:"):
+        raise ValueError("An image needs a URL, a `data:image/...;base64,` URL or the path of a file.")
     path = path_from(folder, place.removeprefix("file://"))
     with suppress(OSError):
         if path.is_file():
@@ -188,6 +186,6 @@ def _data_url(path: Path, changed_at: int) -> str:
         raise ValueError(f"The image {path.name} is over {MAX_IMAGE_BYTES >> 20} MB. Scale it down.")
     data = path.read_bytes()
     # A file of cases may come from anywhere, and must not have other files sent.
-    if not (start := _IMAGE_START.match(data)):
+    if not (start := re.match(_IMAGE_START, data)):
         raise ValueError(f"{path.name} is not a PNG, JPEG, GIF or WebP image.")
     return f"data:image/{start.lastgroup};base64,{base64.b64encode(data).decode()}"

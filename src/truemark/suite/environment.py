@@ -8,7 +8,7 @@ from truemark.inputs.documents import unquoted
 from truemark.providers.secrets import hidden, public_url
 from truemark.suite.source import Key, SuiteSource
 
-_VARIABLE = re.compile(
+_VARIABLE = (
     r"""\{\{\s*env\.([A-Z_][A-Z0-9_]*)\s*(?:\|\s*default\((?:'([^']*)'|"([^"]*)"|([\d.]+))\)\s*)?\}\}"""
     r"|\$\{([A-Z_][A-Z0-9_]*)(?::-([^{}]*))?\}"
 )
@@ -37,7 +37,7 @@ def _filled(
         for key in value.keys() - (_TEXTS if model is own else ()):
             own[key] = _filled(source, own[key], (*keys, key), model, is_needed)
         return own
-    if not isinstance(value, str) or not _VARIABLE.search(value):
+    if not isinstance(value, str) or not ("env." in value or "${" in value):
         return value
 
     def text_of(found: re.Match[str]) -> str:
@@ -50,12 +50,12 @@ def _filled(
         raise _Unset(f"Set the environment variable {name}, or give a default: ${{{name}:-VALUE}}.")
 
     try:
-        text = _VARIABLE.sub(text_of, value)
+        text = re.sub(_VARIABLE, text_of, value)
     except ValueError as error:
         if is_needed or not isinstance(error, _Unset):
             source.complain(str(error), *keys)
         return _stand_in(keys, model)
-    return unquoted(text) if text and _VARIABLE.fullmatch(value) else text
+    return unquoted(text) if text and re.fullmatch(_VARIABLE, value) else text
 
 
 class _Unset(ValueError):

@@ -1,8 +1,7 @@
 """The `pairwise` key of a suite: whose replies the others are compared with, and by what criterion."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,14 +16,13 @@ REPLIED = "replied"
 
 
 class PairwiseSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     judge: Any = Field(description="What makes one reply the better: a template, or {file: ...}.")
     against: str = Field(description="The target whose replies the others' are compared with.")
 
 
-@dataclass(frozen=True)
-class Pairwise:
+class Pairwise(NamedTuple):
     criterion: Template
     against: str
 

@@ -36,17 +36,16 @@ _OTHER_TYPES = (
     "levenshtein max-score meteor model-graded-[a-z]+ moderation perplexity(?:-score)? pi python rouge-[nls] "
     "ruby search-rubric select-best similar tool-call-f1 trace-[a-z-]+ trajectory webhook word-count"
 )
-_TYPED_CELL = re.compile(
-    rf"(?P<type>(?:not-)?(?:{'|'.join([*_CHECKS, *_OTHER_TYPES.split()])}))(?:\((?P<threshold>[\d.]+)\))?"
-    r"(?::(?P<value>.*))?",
-    re.DOTALL,
+_TYPED_CELL = (
+    rf"(?s)(?P<type>(?:not-)?(?:{'|'.join([*_CHECKS, *_OTHER_TYPES.split()])}))(?:\((?P<threshold>[\d.]+)\))?"
+    r"(?::(?P<value>.*))?"
 )
-_ASSERTION_COLUMN = re.compile(r"__expected\d*")
+_ASSERTION_COLUMN = r"assert|__expected\d*"
 # These change what is sent, or what passes.
-_UNREAD_COLUMN = re.compile(r"__(?:prefix|suffix|threshold|provideroutput|config:.*)")
+_UNREAD_COLUMN = r"__(?:prefix|suffix|threshold|provideroutput|config:.*)"
 _UNREAD_KEYS = ("options", "threshold", "provider", "providers", "provideroutput", "assertscoringfunction")
-_LISTED_VALUE = re.compile(r'\s*(?:"((?:[^"\\]|\\.)*+)"\s*(?=,|$)|((?:[^,\\]|\\.?)++))', re.DOTALL)
-_TEMPLATE_PART = re.compile(r"(\{\{[^{}]*\}\})")
+_LISTED_VALUE = r'(?s)\s*(?:"((?:[^"\\]|\\.)*+)"\s*(?=,|$)|((?:[^,\\]|\\.?)++))'
+_TEMPLATE_PART = r"(\{\{[^{}]*\}\})"
 
 
 def with_vars(cells: dict[str, Any]) -> dict[str, Any]:
@@ -58,22 +57,18 @@ def with_vars(cells: dict[str, Any]) -> dict[str, Any]:
 
 
 def assertion_columns(columns: Columns) -> list[str]:
-    return [
-        name
-        for name in columns
-        if name == "assert" or (name[:2] == "__" and _ASSERTION_COLUMN.fullmatch(name))
-    ]
+    return [name for name in columns if re.fullmatch(_ASSERTION_COLUMN, name)]
 
 
 def names_a_type(cell: Any) -> bool:
-    return not isinstance(cell, str) or bool(_TYPED_CELL.fullmatch(cell.strip()))
+    return not isinstance(cell, str) or bool(re.fullmatch(_TYPED_CELL, cell.strip()))
 
 
 def checks_of(columns: Columns, names: list[str]) -> Iterator[dict[str, Any]]:
     """The checks for the assertions in these columns. Raises ValueError for whatever would be lost."""
     is_a_test = "assert" in names or "vars" in columns
     for name, cell in columns.items():
-        is_unread = _UNREAD_COLUMN.fullmatch(name) or (is_a_test and name in _UNREAD_KEYS)
+        is_unread = re.fullmatch(_UNREAD_COLUMN, name) or (is_a_test and name in _UNREAD_KEYS)
         if is_unread and not is_blank(cell) and cell != {}:
             raise ValueError(f"promptfoo's `{name}` is not supported. Delete it, or put it in the suite.")
         if isinstance(cell, str) and cell.startswith("file://"):
@@ -88,7 +83,7 @@ def checks_of(columns: Columns, names: list[str]) -> Iterator[dict[str, Any]]:
 
 
 def _assertion_in(cell: str) -> dict[str, Any]:
-    found = _TYPED_CELL.fullmatch(cell)
+    found = re.fullmatch(_TYPED_CELL, cell)
     if not found:
         return {"type": "equals", "value": cell}
     return {key: value.strip() for key, value in found.groupdict().items() if value}
@@ -137,10 +132,10 @@ def _check(assertion: Any) -> dict[str, Any]:
 
 def _split(values: str) -> list[str]:
     """Commas separate values, unless they are quoted or follow a backslash."""
-    found = (quoted or bare.strip() for quoted, bare in _LISTED_VALUE.findall(values))
+    found = (quoted or bare.strip() for quoted, bare in re.findall(_LISTED_VALUE, values))
     return [re.sub(r'\\([,"])', r"\1", value) for value in found if value]
 
 
 def _as_pattern(value: Any) -> str:
-    parts = _TEMPLATE_PART.split(as_text(value))
+    parts = re.split(_TEMPLATE_PART, as_text(value))
     return "".join(part if index % 2 else re.escape(part) for index, part in enumerate(parts))

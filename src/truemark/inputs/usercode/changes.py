@@ -8,26 +8,23 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from truemark.inputs.data_files import reads
 from truemark.inputs.usercode.references import GIVEN, given_function, locate
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """`digest` changes when the code does. `strings` are those written in it, such as a column's name."""
 
     digest: str
     strings: frozenset[str]
 
 
-@dataclass(frozen=True, eq=False)
-class _TopLevel:
+class _TopLevel(NamedTuple):
     """A top-level statement. `defines` is empty if it may do more than give a value to names."""
 
     text: str
@@ -86,7 +83,7 @@ def imported_files(path: Path) -> list[Path]:
 
 def _reached(name: str, statements: tuple[_TopLevel, ...]) -> list[_TopLevel]:
     """A target and a check may share a file, and an edit to one is not an edit to the other."""
-    imports = [s for s in statements if s.text.startswith(("import ", "from "))]
+    imports = {s for s in statements if s.text.startswith(("import ", "from "))}
     used = {word for s in statements if s not in imports for word in s.words}
     reached = {s for s in statements if not s.defines or name in s.defines}
     reached |= {s for s in imports if not s.defines & used}  # These are there for their effects.
