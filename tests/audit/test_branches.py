@@ -4,7 +4,7 @@ import pytest
 from support.auditing import audited, found, hinted, numbered, run_replies
 
 from truemark import run
-from truemark.runs.audit.stored import exception_clauses
+from truemark.runs.audit.hints import exception_clauses
 
 RULE = "Reply in Ukrainian, unless the customer asks for another language. Be brief."
 UKRAINIAN, RUSSIAN = "Так, ця колонка є в наявності.", "Да, эта колонка есть в наличии."

@@ -5,7 +5,7 @@ import pytest
 from support.auditing import audited, found, numbered, run_replies
 
 from truemark.errors import InputError
-from truemark.runs.audit import agreements
+from truemark.runs.audit.labels import agreements
 from truemark.stats import corrected_rate
 from truemark.store import Label, Store
 

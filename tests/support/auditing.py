@@ -7,8 +7,8 @@ from pathlib import Path
 from support.cli import write_suite
 
 from truemark import run
-from truemark.runs.audit import hints
 from truemark.runs.audit.auditing import audit_run
+from truemark.runs.audit.hints import hints
 from truemark.runs.summarizing import summarize
 from truemark.store import Store
 from truemark.waiting import wait_for

@@ -25,7 +25,7 @@ from truemark.report.exports.rows import CSV_COLUMNS, write_table
 from truemark.report.screen import Screen, counted, printable
 from truemark.report.terminal import print_summary
 from truemark.report.wording import resume_command
-from truemark.runs.audit import hints
+from truemark.runs.audit.hints import hints
 from truemark.runs.compare import (
     Comparison,
     Gap,

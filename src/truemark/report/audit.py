@@ -1,11 +1,11 @@
 """An audit in the terminal, and the one-line hints that follow a run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from truemark.report import wording
 from truemark.report.screen import Screen, clipped, counted
-from truemark.runs.audit import Finding
+from truemark.runs.audit.findings import Finding
 
 if TYPE_CHECKING:
     from truemark.runs.audit.auditing import Audit
@@ -122,7 +122,7 @@ def _coefficient(value: float | None) -> str:
 
 
 def _table(
-    screen: Screen, title: str, header: list[str], rows: Iterable[list[str]], left: Iterable[int] = (0,)
+    screen: Screen, title: str, header: list[str], rows: Iterable[list[str]], left: Container[int] = (0,)
 ) -> None:
     if listed := list(rows):
         screen.heading(title)

@@ -15,7 +15,9 @@ from truemark.report.charts import charts
 from truemark.report.figure_tables import FigureTable, by_field, figure_tables
 from truemark.report.screen import counted
 from truemark.report.wording import labelled_turns
-from truemark.runs.audit import Agreement, Finding, agreements, hints
+from truemark.runs.audit.findings import Finding
+from truemark.runs.audit.hints import hints
+from truemark.runs.audit.labels import Agreement, agreements
 from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Counts, Summary, TargetSummary
 from truemark.store import Label, Run, Store

@@ -3,18 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import IO, TextIO
-
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
 
 from truemark.errors import clip
 
-# Text, or text with a rich style such as "bold red".
+# Text, or text with a style such as "bold red".
 Part = str | tuple[str, str]
 
+_ANSI_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -39,46 +36,67 @@ def discard_rest(stream: IO[str]) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """rich would end the process, with a code that here means "quality fell short"."""
-        self.quiet = True
-        discard_rest(self.file)
-
-
 class Screen:
     """Lines are never wrapped or cut to fit, so that a log can be searched and a command copied."""
 
     def __init__(self, stream: TextIO | None = None) -> None:
-        self._console = _Console(file=stream or sys.stdout, soft_wrap=True)
+        self._stream = stream or sys.stdout
+        self._has_colour = _shows_colour(self._stream)
 
     def line(self, *parts: Part) -> None:
-        self._console.print(Text.assemble(*map(_text, parts)))
+        self._write("".join(self._styled(*_cleaned(part)) for part in parts))
 
     def heading(self, title: str, style: str = "bold") -> None:
         self.line()
         self.line((title, style))
 
     def table(
-        self, header: Sequence[str], rows: Iterable[Sequence[Part]], *, left: Iterable[int] = (0,)
+        self, header: Sequence[str], rows: Iterable[Sequence[Part]], *, left: Container[int] = (0,)
     ) -> None:
         """Columns are aligned to the right, but for those numbered in `left`. Empty ones are left out."""
-        cells = [
-            [_text((title, "dim")) for title in header],
-            *([_text(cell) for cell in row] for row in rows),
-        ]
-        on_left = set(left)
-        for number, column in enumerate(zip(*cells, strict=True)):
-            width = max(cell_len(cell.plain) for cell in column)
-            for cell in column:
-                cell.align("left" if number in on_left else "right", width)
-        shown = [n for n in range(len(header)) if any(row[n].plain.strip() for row in cells[1:])]
-        for row in cells:
-            line = Text("  ") + Text("  ").join(row[number] for number in shown)
-            line.rstrip()
-            self._console.print(line)
+        columns = []
+        for number, (title, *parts) in enumerate(zip(header, *rows, strict=True)):
+            cells = [(_cleaned(title)[0], "dim"), *map(_cleaned, parts)]
+            if any(text.strip() for text, _ in cells[1:]):
+                columns.append(self._aligned(cells, to_left=number in left))
+        for row in zip(*columns, strict=True):
+            self._write(f"  {'  '.join(row)}".rstrip())
+
+    def _aligned(self, cells: Sequence[tuple[str, str]], *, to_left: bool) -> list[str]:
+        width = max(_width(text) for text, _ in cells)
+        padded = ((self._styled(text, style), " " * (width - _width(text))) for text, style in cells)
+        return [text + padding if to_left else padding + text for text, padding in padded]
+
+    def _styled(self, text: str, style: str) -> str:
+        if not (self._has_colour and text and style.strip()):
+            return text
+        return f"\x1b[{';'.join(str(_ANSI_CODES[word]) for word in style.split())}m{text}\x1b[0m"
+
+    def _write(self, line: str) -> None:
+        """A reader that has left must not change the exit code."""
+        try:
+            print(line, file=self._stream, flush=True)
+        except BrokenPipeError:
+            discard_rest(self._stream)
 
 
-def _text(part: Part) -> Text:
-    words, style = (part, "") if isinstance(part, str) else part
-    return Text(printable(words), style)
+def _shows_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    # Windows' older console prints the codes as they are. Windows Terminal sets this variable.
+    obeys_codes = sys.platform != "win32" or "WT_SESSION" in os.environ
+    return bool(os.environ.get("FORCE_COLOR")) or (stream.isatty() and obeys_codes)
+
+
+def _cleaned(part: Part) -> tuple[str, str]:
+    text, style = (part, "") if isinstance(part, str) else part
+    return printable(text), style
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells, of which a Chinese character takes two and an accent none."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

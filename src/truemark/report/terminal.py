@@ -6,9 +6,7 @@ from shutil import get_terminal_size
 
 from truemark.errors import FELL_SHORT, NOT_MEASURED, listed
 from truemark.report import wording
-from truemark.report.figure_tables import figure_tables
 from truemark.report.screen import Part, Screen, clipped, counted
-from truemark.report.translation import print_translation
 from truemark.runs.summary import Counts, Summary, TargetSummary, suite_faults
 from truemark.store import Run
 
@@ -24,11 +22,14 @@ def print_summary(screen: Screen, run: Run, summary: Summary) -> None:
     preview = f"; preview of {' '.join(summary.only)}" if summary.only else ""
     screen.line((summary.suite, "bold"), f": {size}{preview}  ", (f"run {summary.run}", "dim"))
     if run.plan.scoring == "mean":
+        from truemark.report.translation import print_translation
+
         print_translation(screen, summary)
     else:
         _leaderboard(screen, summary)
     _unscored(screen, run, summary)
-    _figures(screen, summary)
+    if summary.pairwise or any(t.retrieval or t.fields or t.confusion for t in summary.targets):
+        _figures(screen, summary)
     _errors(screen, run, summary)
     _section(screen, "Ungraded (not the model's fault)", _by_target(summary, _ungraded))
     _section(screen, "Failures", _by_target(summary, _failures))
@@ -85,6 +86,8 @@ def _width(rows: Sequence[Mapping[str, Part]]) -> int:
 
 
 def _figures(screen: Screen, summary: Summary) -> None:
+    from truemark.report.figure_tables import figure_tables
+
     for table in figure_tables(summary):
         screen.heading(table.title)
         if table.rows:

@@ -8,7 +8,6 @@ from pathlib import Path
 from truemark.records import Failure, Message, Reply, ToolCall, Trial
 from truemark.runs.summary import Counts, Spending, Summary, TargetSummary
 from truemark.store import Run
-from truemark.suite.loading import NO_FILE
 from truemark.templates import as_text
 
 
@@ -103,6 +102,8 @@ def tokens(spending: Spending) -> str:
 
 def resume_command(run: Run) -> str:
     """It names the run, since a plain `--resume` takes whichever is the latest when the command is typed."""
+    from truemark.suite.loading import NO_FILE
+
     if Path(run.path).name == NO_FILE:
         return "call truemark.run again, with the same arguments and resume=True"
     path = Path(run.path if Path(run.path).is_file() else run.owner)

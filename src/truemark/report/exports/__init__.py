@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from truemark.records import Trial
-from truemark.runs.compare import Comparison
 from truemark.runs.summary import Summary
 from truemark.store import PlannedCase, Run, Store
+
+if TYPE_CHECKING:
+    from truemark.runs.compare import Comparison
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class RunReport:
     store: Store
     run: Run
     summary: Summary
-    comparison: Comparison | None = None
+    comparison: "Comparison | None" = None
 
     @property
     def exit_code(self) -> int:

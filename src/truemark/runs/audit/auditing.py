@@ -17,6 +17,7 @@ from truemark.runs.audit.examiner import (
     unstable_judges,
 )
 from truemark.runs.audit.findings import AuditedRun, Finding, graded_by
+from truemark.runs.audit.hints import stored_findings
 from truemark.runs.audit.labels import (
     Agreement,
     Correction,
@@ -25,7 +26,6 @@ from truemark.runs.audit.labels import (
     disagreements,
     labelled_trials,
 )
-from truemark.runs.audit.stored import stored_findings
 from truemark.runs.summarizing import summarize
 from truemark.store import Label, Run, Store
 from truemark.store.plans import CaseOutline
