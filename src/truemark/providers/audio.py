@@ -27,7 +27,7 @@ AUDIO_TYPES = {
     "m4a": "audio/mp4",
     "webm": "audio/webm",
 }
-_LANGUAGE_CODE = re.compile(r"([a-z]{2})([-_].*)?")
+_LANGUAGE_CODE = r"([a-z]{2})([-_].*)?"
 
 
 def audio_format(audio: Path) -> str:
@@ -83,7 +83,7 @@ class Transcriber:
             "temperature": self._spec.temperature,
             **(self._spec.params or {}),
         }
-        code = _LANGUAGE_CODE.fullmatch(as_text(request.case.columns.get("source_language")).lower())
+        code = re.fullmatch(_LANGUAGE_CODE, as_text(request.case.columns.get("source_language")).lower())
         if code and not fields.keys() & {"language", "languages"}:
             takes_list = self._spec.subject.startswith("gpt-transcribe")
             fields |= {"languages": [code[1]]} if takes_list else {"language": code[1]}

@@ -1,7 +1,6 @@
 """One attempt at a chat model: choosing its format, adapting to what it refuses, and how its reply ended."""
 
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from truemark.inputs.fields import dig, text_at
@@ -19,7 +18,7 @@ from truemark.providers.responses import (
     refusal,
 )
 from truemark.providers.spec import HOSTED_TOKEN_CAP, OTHER_TOKEN_CAP, ModelSpec
-from truemark.records import ErrorKind, Failure, Message, Reply, Request
+from truemark.records import ErrorKind, Failure, Message, Reply, Request, Usage
 
 if TYPE_CHECKING:
     from truemark.providers.http import Address
@@ -37,18 +36,17 @@ _OTHER_FAULTS: dict[str, ErrorKind] = {"missing_thought_signature": "request", "
 OLD_CAP, NEW_CAP = "max_tokens", "max_completion_tokens"
 _CAP_FIELDS = {OLD_CAP, NEW_CAP, "max_output_tokens"}
 _FIRST_AZURE_VERSION_WITH_NEW_CAP = "2024-09-01"
-_NO_TOOLS_IN_CHAT = re.compile(r"gpt-(5\.([4-9]|\d\d)|[6-9]|\d\d(?!-turbo))")
-_NOT_IN_CHAT = re.compile(
+_NO_TOOLS_IN_CHAT = r"gpt-(5\.([4-9]|\d\d)|[6-9]|\d\d(?!-turbo))"
+_NOT_IN_CHAT = (
     r"(gpt-(?!oss)|o\d).*-(pro|codex|deep-research|cyber|daybreak|rosalind|law|healthcare)\b|computer-use"
 )
-_ABOUT_THE_CAP = re.compile(
-    r"max_?(completion_?|output_?)?tokens|(completion|output) tokens|in the (completion|output)", re.I
+_ABOUT_THE_CAP = (
+    r"(?i)max_?(completion_?|output_?)?tokens|(completion|output) tokens|in the (completion|output)"
 )
-_ABOUT_THE_PROMPT_TOO = re.compile(r"context|input|prompt|request too large", re.I)
-_UNKNOWN_MODEL = re.compile(
-    r"(invalid|unknown|unsupported|not a valid|no such) model|model_not_found"
-    r"|model\b[^,;]{0,80}(not found|does not exist)",
-    re.I,
+_ABOUT_THE_PROMPT_TOO = r"(?i)context|input|prompt|request too large"
+_UNKNOWN_MODEL = (
+    r"(?i)(invalid|unknown|unsupported|not a valid|no such) model|model_not_found"
+    r"|model\b[^,;]{0,80}(not found|does not exist)"
 )
 
 
@@ -82,9 +80,10 @@ class ChatModel:
         # A cap in `params` is sent under the name that the format takes.
         self._params = {k: v for k, v in (spec.params or {}).items() if k not in _CAP_FIELDS or v != cap}
         self._may_lower_cap = cap == HOSTED_TOKEN_CAP
-        self._needs_responses = bool(_NOT_IN_CHAT.match(spec.subject))
-        reasons = self._params.get("reasoning_effort") != "none"
-        self._tools_need_responses = reasons and bool(_NO_TOOLS_IN_CHAT.match(spec.subject))
+        is_openais = self._may_change_format and spec.subject.startswith(("gpt-", "o", "computer-use"))
+        self._needs_responses = is_openais and bool(re.match(_NOT_IN_CHAT, spec.subject))
+        reasons = is_openais and self._params.get("reasoning_effort") != "none"
+        self._tools_need_responses = reasons and bool(re.match(_NO_TOOLS_IN_CHAT, spec.subject))
 
     async def attempt(self, request: Request) -> Reply | Failure | RetryableFailure:
         """A refusal of something that we chose, and not the user, is answered with another choice."""
@@ -100,8 +99,8 @@ class ChatModel:
                     self._settings = lasting
                 return self.read(response, request, settings)
             # A cap that was too high only for this prompt is not too high for the next.
-            is_passing = _ABOUT_THE_PROMPT_TOO.search(response.text)
-            lasting = replace(adapted, max_tokens=lasting.max_tokens) if is_passing else adapted
+            is_passing = re.search(_ABOUT_THE_PROMPT_TOO, response.text)
+            lasting = adapted._replace(max_tokens=lasting.max_tokens) if is_passing else adapted
             settings = adapted
         return response
 
@@ -120,25 +119,25 @@ class ChatModel:
         """Other settings that this refusal calls for, if any."""
         status, words, name = response.status, response.text, self._format(request, settings)
         if name == "openai" and _refuses(response, settings.cap_field):
-            return replace(settings, cap_field=NEW_CAP if settings.cap_field == OLD_CAP else OLD_CAP)
+            return settings._replace(cap_field=NEW_CAP if settings.cap_field == OLD_CAP else OLD_CAP)
         if self._may_change_format and name == "openai" and status in (400, 404):
             about_reasoning = text_at(response.json(), "error", "param") == "reasoning_effort"
             if "/responses" in words or (request.tools and about_reasoning):
-                return replace(settings, format="responses")
+                return settings._replace(format="responses")
         if self._may_change_format and name == "responses" and status in (404, 405, 501):
-            return None if at_own_address(self._spec) else replace(settings, format="openai")
+            return None if at_own_address(self._spec) else settings._replace(format="openai")
         if self._may_lower_cap and settings.max_tokens > OTHER_TOKEN_CAP and _wants_a_lower_cap(response):
-            return replace(settings, max_tokens=settings.max_tokens // 2)
+            return settings._replace(max_tokens=settings.max_tokens // 2)
         calls = (call for turn in (*request.case.messages, *request.turns) for call in turn.tool_calls)
         if name == "openai" and status in (400, 422, 500) and any(type(c.arguments) is str for c in calls):
-            return replace(settings, drops_broken_arguments=True)
+            return settings._replace(drops_broken_arguments=True)
         return None
 
     def read(
         self, response: Response, request: Request | None = None, settings: ChatSettings | None = None
     ) -> Reply | Failure | RetryableFailure:
         data, settings = response.json(), settings or self._settings
-        if response.status >= 300 or dig(data, "error") or dig(data, 0, "error"):
+        if response.status >= 300 or dig(data[0] if type(data) is list and data else data, "error"):
             return self._with_fix(refusal(response, data), response)
         if dig(data, "choices", 0, "error"):
             return refusal(response, dig(data, "choices", 0))
@@ -149,17 +148,18 @@ class ChatModel:
                 f"HTTP {response.status}, but not a chat reply: {response.text.strip() or 'an empty body'}"
             )
             return RetryableFailure(Failure("server", message), Remedy.RETRY, may_be_billed=True)
-        if (cost := price(self._spec, answer.usage, answer.model, surcharge=answer.surcharge)) is not None:
-            answer.usage = replace(answer.usage, cost=cost)
+        usage = answer.usage
+        if (cost := price(self._spec, usage, answer.model, surcharge=answer.surcharge)) is not None:
+            usage = Usage(usage.input_tokens, usage.output_tokens, cost)
         # Other servers may leave the reason out of a whole reply. These two do so only when it is not whole.
         gives_reasons = (
             self._spec.kind in ("gemini", "ollama") or data.get("system_fingerprint") == "fp_ollama"
         )
         text = without_thinking(answer.text)
         if fault := _fault(answer, text, settings.max_tokens, gives_reasons=gives_reasons):
-            failure = Failure(*fault, text or "", answer.model or None, answer.usage)
+            failure = Failure(*fault, text or "", answer.model or None, usage)
             return RetryableFailure(failure, Remedy.RETRY) if answer.stop in _BROKE_OFF else failure
-        return _reply(answer, text or "", name, request)
+        return _reply(answer, text or "", usage, name, request)
 
     def _with_fix(self, failed: RetryableFailure, response: Response) -> RetryableFailure:
         """A refusal of the target's own settings is one that every call will get."""
@@ -167,14 +167,14 @@ class ChatModel:
             return failed.advising("Check `base_url`: that of a compatible server usually ends in /v1.")
         if failed.remedy is not Remedy.SUSPECT and response.status != 404:
             return failed
-        if response.status == 404 or _UNKNOWN_MODEL.search(response.text):
+        if response.status == 404 or re.search(_UNKNOWN_MODEL, response.text):
             return failed.advising(f"Check the model's name, '{self._spec.subject}'.", Remedy.STOP)
         words = f"{failed.failure.message} `{text_at(response.json(), 'error', 'param')}`"
         if self._spec.temperature is not None and "temperature" in words.lower():
             return failed.advising("Remove or change the target's `temperature`.", Remedy.STOP)
         if field := next((key for key in self._params if _is_named(key, words)), None):
             return failed.advising(f"Remove or change `{field}` in the target's `params`.", Remedy.STOP)
-        if _ABOUT_THE_CAP.search(words):
+        if re.search(_ABOUT_THE_CAP, words):
             return failed.advising("Change `max_tokens`.", Remedy.STOP)
         return failed.advising("If every call gets this, check the target's settings.")
 
@@ -206,15 +206,15 @@ def _fault(
     return _OTHER_FAULTS.get(stop, "server"), message
 
 
-def _reply(answer: ChatResponse, text: str, name: FormatName, request: Request | None) -> Reply:
+def _reply(answer: ChatResponse, text: str, usage: Usage, name: FormatName, request: Request | None) -> Reply:
     """A reply that a conversation may go on from also holds its turn, to be sent back as it came."""
     raw = None if text is answer.text else answer.text
     model, stop = answer.model or None, answer.stop or None
     if not answer.calls and not (request and (request.tools or request.turns)):
-        return Reply(text, model, answer.usage, stop=stop, raw=raw)
+        return Reply(text, model, usage, stop=stop, raw=raw)
     calls = with_ids(answer.calls, len(request.case.messages) + len(request.turns) + 2 if request else 0)
     turn = Message("assistant", text, tool_calls=calls, native={name: answer.native})
-    return Reply(text, model, answer.usage, stop=stop, raw=raw, tool_calls=calls, turns=(turn,))
+    return Reply(text, model, usage, stop=stop, raw=raw, tool_calls=calls, turns=(turn,))
 
 
 def _refuses(response: Response, field: str) -> bool:
@@ -239,7 +239,7 @@ def _wants_a_lower_cap(response: Response) -> bool:
     """An older model's own limit, its context or the account's tokens for a minute may be below our cap."""
     if response.status in (413, 429):
         return "Request too large" in response.text
-    is_about_it = response.status in (400, 422) and _ABOUT_THE_CAP.search(response.text)
+    is_about_it = response.status in (400, 422) and re.search(_ABOUT_THE_CAP, response.text)
     return bool(is_about_it) and refusal(response, response.json()).failure.kind == "request"
 
 

@@ -143,7 +143,7 @@ class Endpoint:
         """Why a stream is not a whole reply. An endpoint that has marked one stream's end marks them all."""
         if stream.error:
             failed = refusal(response, stream.error)
-            return replace(failed, failure=replace(failed.failure, text=text))
+            return failed._replace(failure=replace(failed.failure, text=text))
         if stream.stop.lower() in BLOCKED_STOPS:
             return Failure("blocked", f"The provider blocked the reply: {stream.stop}", text)
         if stream.stop.lower() in CUT_OFF_STOPS:

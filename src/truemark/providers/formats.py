@@ -1,8 +1,6 @@
 """The wire formats of chat models: writing a request's body, and reading a response into common terms."""
 
-import mimetypes
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -23,8 +21,7 @@ HOUR_CACHE_WRITE_SURCHARGE = 1.0
 _UNSIGNED = "skip_thought_signature_validator"
 
 
-@dataclass(frozen=True, slots=True)
-class ChatSettings:
+class ChatSettings(NamedTuple):
     """`cap_field` is OpenAI's name or the older one for the limit on a reply's length.
 
     `format` is None while it depends on the request. A server that parses the history refuses a call's
@@ -39,8 +36,7 @@ class ChatSettings:
     drops_broken_arguments: bool = False
 
 
-@dataclass(slots=True)
-class ChatResponse:
+class ChatResponse(NamedTuple):
     """A response in common terms. `declined` holds the provider's words when it blocked the reply.
 
     `native` is the turn as it must be sent back. `surcharge` is what cache writes add, in input tokens.
@@ -103,8 +99,8 @@ def _arguments_text(call: ToolCall) -> str:
     return as_text(call.arguments) or "{}"
 
 
-def _arguments_object(call: ToolCall) -> Json:
-    return call.arguments if isinstance(call.arguments, dict) else {}
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
 
 
 def _typed(items: Iterable[Any], kind: str) -> list[Json]:
@@ -160,7 +156,7 @@ def _openai_message(turn: Message, settings: ChatSettings) -> Json:
             message["tool_calls"] = list(map(_openai_call, turn.tool_calls, _native_calls(native)))
     if settings.drops_broken_arguments:
         for call, written in zip(turn.tool_calls, message.get("tool_calls", ()), strict=False):
-            written["function"]["arguments"] = as_text(_arguments_object(call))
+            written["function"]["arguments"] = as_text(_object(call.arguments))
     return message
 
 
@@ -182,20 +178,24 @@ def _read_openai(data: Any) -> ChatResponse | None:
     choice = dig(data, "choices", 0)
     if not isinstance(choice, dict):
         return None
-    message, usage = choice.get("message"), data.get("usage")
+    message, usage = _object(choice.get("message")), _object(data.get("usage"))
     tokens_in, tokens_out = count_at(usage, "prompt_tokens"), count_at(usage, "completion_tokens")
     if tokens_in is not None and tokens_out is not None:
         # Some compatible servers leave thinking out of `completion_tokens`, but bill it in the total.
         tokens_out = max(tokens_out, (count_at(usage, "total_tokens") or 0) - tokens_in)
+    # The fields that most replies lack are looked for before they are read, which costs less.
+    written = "prompt_tokens_details" in usage and count_at(
+        usage, "prompt_tokens_details", "cache_write_tokens"
+    )
     return ChatResponse(
         text_at(message, "content") or _text_parts(list_at(message, "content")),
         text_at(choice, "finish_reason"),
         text_at(data, "model"),
-        Usage(tokens_in, tokens_out, _stated_cost(usage)),
-        [read_call(call) for call in _native_calls(message)],
+        Usage(tokens_in, tokens_out, _stated_cost(usage) if "cost" in usage or "is_byok" in usage else None),
+        [read_call(call) for call in _native_calls(message)] if "tool_calls" in message else [],
         message,
-        text_at(message, "refusal"),
-        CACHE_WRITE_SURCHARGE * (count_at(usage, "prompt_tokens_details", "cache_write_tokens") or 0),
+        text_at(message, "refusal") if message.get("refusal") else "",
+        CACHE_WRITE_SURCHARGE * (written or 0),
     )
 
 
@@ -281,7 +281,7 @@ def _anthropic_content(turn: Message) -> str | list[Json]:
     if not turn.parts and not turn.tool_calls:
         return turn.content
     calls = (
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": _arguments_object(call)}
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": _object(call.arguments)}
         for call in turn.tool_calls
     )
     return [*map(_anthropic_block, _parts(turn)), *calls]
@@ -334,6 +334,8 @@ def _gemini_part(part: ContentPart) -> Json:
         return {"text": part.content}
     if inline := _inline(part.content):
         return {"inlineData": {"mimeType": inline[0], "data": inline[1]}}
+    import mimetypes
+
     media_type = mimetypes.guess_type(urlsplit(part.content).path)[0] or "image/jpeg"
     return {"fileData": {"mimeType": media_type, "fileUri": part.content}}
 
@@ -342,7 +344,7 @@ def _gemini_parts(turn: Message) -> list[Json]:
     if native := _native(turn, "gemini"):
         return list(native)
     calls: list[Json] = [
-        {"functionCall": {"name": call.name, "args": _arguments_object(call)}} for call in turn.tool_calls
+        {"functionCall": {"name": call.name, "args": _object(call.arguments)}} for call in turn.tool_calls
     ]
     if calls:
         calls[0]["thoughtSignature"] = _UNSIGNED

@@ -2,8 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import quote, urlsplit
 
 if TYPE_CHECKING:
@@ -12,8 +11,7 @@ if TYPE_CHECKING:
 Dialect = Literal["openai", "anthropic", "gemini"]
 
 
-@dataclass(frozen=True, slots=True)
-class Host:
+class Host(NamedTuple):
     """A provider. The environment variable `url_variable` overrides `url`, and still gets the usual key."""
 
     url: str | None
@@ -41,8 +39,8 @@ OLLAMA_PORT = 11434
 OPENAI_MODEL = re.compile(r"(ft:|chat)?(gpt-(?!oss)|o\d)")
 KEY_PLACE = re.compile(r"\{\{\s*api_key\s*\}\}")
 TRIAL_PLACE = re.compile(r"\{\{\s*trial_id\s*\}\}")
-_DATED_VERSION = re.compile(r"api-version=\d")
-_HOST_AND_PORT = re.compile(r"(\[[^]]*\]|[^:]*)(?::(.*))?")
+_DATED_VERSION = r"api-version=\d"
+_HOST_AND_PORT = r"(\[[^]]*\]|[^:]*)(?::(.*))?"
 
 
 def is_address(url: str) -> bool:
@@ -71,7 +69,7 @@ def _ollama_url(written: str) -> str:
     if "@" in place:
         return written if scheme else f"http://{written}"
     is_bare_ipv6 = place.count(":") > 1 and not place.startswith("[")
-    found = _HOST_AND_PORT.fullmatch(f"[{place}]" if is_bare_ipv6 else place)
+    found = re.fullmatch(_HOST_AND_PORT, f"[{place}]" if is_bare_ipv6 else place)
     host, port = found.groups() if found else (place, None)
     # The server is told to listen everywhere with these, and is then reached on this machine.
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
@@ -122,7 +120,7 @@ def call_url(spec: "ModelSpec", operation: str = "chat/completions") -> str:
     elif spec.kind == "azure":
         root = base.partition("/openai/")[0].removesuffix("/openai") + "/openai"
         query = f"api-version={quote(version)}" if (version := api_version(spec)) else query
-        is_dated = _DATED_VERSION.search(query) and (version or "/openai/v1" not in base)
+        is_dated = re.search(_DATED_VERSION, query) and (version or "/openai/v1" not in base)
         if is_dated and operation == "responses":  # No deployment has it under its own address.
             is_dated, query = False, ""
         route = f"deployments/{quote(spec.subject)}" if is_dated else "v1"

@@ -34,9 +34,9 @@ Voted = TypeVar("Voted")
 
 MAX_ANSWER_CHARS = 200_000
 MAX_OBJECTS = 200
-_OBJECT_START = re.compile(r'\{\s*"')
-_PUNCTUATION = re.compile(r"""[\s"'`\\“”‘’]+""")
-_PLAIN_NUMBER = re.compile(r"[0-9]{1,3}(\.[0-9]+)?")
+_OBJECT_START = r'\{\s*"'
+_PUNCTUATION = r"""[\s"'`\\“”‘’]+"""
+_PLAIN_NUMBER = r"[0-9]{1,3}(\.[0-9]+)?"
 
 ASKS_PER_JUDGE = 2
 CASES_UNTIL_DOWN = 8
@@ -79,7 +79,7 @@ def read_pass(answer: str, data: str) -> Vote[bool]:
 def read_score(answer: str, data: str) -> Vote[float]:
     """Read `{"reason": ..., "score": 87}`, from 0 to 100."""
     value, reason = read_field(answer, data, "score")
-    if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
+    if isinstance(value, str) and re.fullmatch(_PLAIN_NUMBER, value):
         value = float(value)
     if type(value) not in (int, float) or not 0 <= value <= 100:
         raise Unreadable('gives a "score" that is not a number from 0 to 100')
@@ -117,7 +117,7 @@ def _objects(text: str) -> tuple[list[tuple[str, dict[str, Any]]], str]:
     """The outermost JSON objects in the text, each with its source, and the prose around them."""
     decoder = json.JSONDecoder(object_pairs_hook=_fields, strict=False)
     objects, prose, end = [], [], 0
-    for number, opening in enumerate(_OBJECT_START.finditer(text)):
+    for number, opening in enumerate(re.finditer(_OBJECT_START, text)):
         if number >= MAX_OBJECTS:
             raise Unreadable("holds too many objects")
         if (start := opening.start()) < end:
@@ -144,7 +144,7 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _squashed(text: str) -> str:
     """Text without what a judge changes when it quotes: spaces, quotation marks, escapes and case."""
-    return _PUNCTUATION.sub("", text).casefold()
+    return re.sub(_PUNCTUATION, "", text).casefold()
 
 
 def _is_quoted(source: str, fields: dict[str, Any], key: str, shown: str) -> bool:

@@ -12,7 +12,7 @@ from truemark.templates import as_text
 
 OPENING, CLOSING = "<think>", "</think>"
 # What stands just before a tag that a sentence or a quotation only mentions.
-_BEFORE_A_MENTION = re.compile(r"""([^\s.!?。] +|[`(\[“‘«]|(^|\s)["'*]+)\Z""")
+_BEFORE_A_MENTION = r"""([^\s.!?。] +|[`(\[“‘«]|(^|\s)["'*]+)\Z"""
 
 # Each part of a call, under the names that providers and frameworks give it.
 _WRAPPERS = ("function", "functionCall", "function_call")
@@ -21,7 +21,7 @@ _ARGUMENTS = ("arguments", "args", "input", "tool_input", "tool_kwargs", "parame
 _IDS = ("call_id", "tool_call_id", "toolCallId", "tool_id", "id")
 _RESULTS = ("result", "output", "tool_output", "observation", "response")
 _NOT_CALLS = ("text", "thinking", "redacted_thinking", "reasoning", "message")
-_TOOL_NAME = re.compile(r"[\w.:/-]+")
+_TOOL_NAME = r"[\w.:/-]+"
 
 
 def without_thinking(text: str) -> str | None:
@@ -35,7 +35,7 @@ def without_thinking(text: str) -> str | None:
     before, closed, after = text.partition(CLOSING)
     if before.lstrip().startswith(OPENING):
         return after.lstrip() if closed else None
-    is_mentioned = OPENING in before or before.count("```") % 2 or _BEFORE_A_MENTION.search(before[-20:])
+    is_mentioned = OPENING in before or before.count("```") % 2 or re.search(_BEFORE_A_MENTION, before[-20:])
     return text if not closed or is_mentioned or json_in(text) is not None else after.lstrip()
 
 
@@ -84,7 +84,7 @@ def as_tool_calls(value: Any) -> tuple[ToolCall, ...]:
 def _reported_call(item: Any) -> ToolCall:
     if isinstance(item, ToolCall):
         return item if item.result is None else replace(item, result=as_text(item.result))
-    if isinstance(item, str) and _TOOL_NAME.fullmatch(item):
+    if isinstance(item, str) and re.fullmatch(_TOOL_NAME, item):
         return ToolCall(item, {})
     if isinstance(item, list | tuple) and len(item) == 2 and (call := read_call(item[0])).name:
         return replace(call, result=as_text(item[1]))  # One of LangChain's `intermediate_steps`.

@@ -3,18 +3,16 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from truemark.inputs.fields import dig, json_in, list_at, text_at
 from truemark.records import ErrorKind, Failure
 
 
-@dataclass(slots=True)
-class Response:
+class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -49,8 +47,7 @@ class Remedy(Enum):
     STOP = auto()  # Every call will get the same.
 
 
-@dataclass(frozen=True, slots=True)
-class RetryableFailure:
+class RetryableFailure(NamedTuple):
     """A failed attempt. `wait` is how many seconds the server asked for.
 
     With `may_be_billed`, a model may have answered, although its reply did not reach us.
@@ -63,7 +60,7 @@ class RetryableFailure:
 
     def advising(self, fix: str, remedy: Remedy | None = None) -> "RetryableFailure":
         message = f"{self.failure.message.rstrip('.')}. {fix}"
-        return replace(self, failure=replace(self.failure, message=message), remedy=remedy or self.remedy)
+        return self._replace(failure=replace(self.failure, message=message), remedy=remedy or self.remedy)
 
 
 OVERLOADED_WAIT = 1.0
@@ -75,29 +72,29 @@ _OVERRULED = {
     (Remedy.NONE, "true"): Remedy.RETRY,
     (Remedy.SUSPECT, "true"): Remedy.RETRY,
 }
-_MONEY = re.compile(
+# Patterns that only a fault needs are left to `re` to compile, so that a run starts sooner.
+_MONEY = (
     r"insufficient_(quota|funds)|credit_balance_exhausted|spend_limit|usage_limit_exceeded|billing"
     r"|quota_for_entity_exceeded|perday"
 )
-_FILTERED = re.compile(r"content_filter|content_policy|moderation|guardrail|responsibleai|invalid_prompt")
+_FILTERED = r"content_filter|content_policy|moderation|guardrail|responsibleai|invalid_prompt"
 # Reserved quota and limits that a customer set are told by their wording alone.
-_QUOTA_WORDS = re.compile(r"quota|credit|balance|budget|billing|spend|usage limit|estimated cost", re.I)
-_SPENT_WORDS = re.compile(r"credit balance|spend limit|usage limits", re.I)
-_MODERATION_WORDS = re.compile(r"moderation|flagged|guardrail", re.I)
-_ABOUT_ONE_PROMPT = re.compile(
-    r"context[ _](length|size|window|limit)|too[ _](long|many tokens)|above_max_length|\bimage"
-    r"|(input|prompt|message|request|payload)\b[^.]{0,60}(exceed|too large|empty)",
-    re.I,
+_QUOTA_WORDS = r"(?i)quota|credit|balance|budget|billing|spend|usage limit|estimated cost"
+_SPENT_WORDS = r"(?i)credit balance|spend limit|usage limits"
+_MODERATION_WORDS = r"(?i)moderation|flagged|guardrail"
+_ABOUT_ONE_PROMPT = (
+    r"(?i)context[ _](length|size|window|limit)|too[ _](long|many tokens)|above_max_length|\bimage"
+    r"|(input|prompt|message|request|payload)\b[^.]{0,60}(exceed|too large|empty)"
 )
 # An error inside a 200 may have no status and no code, and then only its wording tells its kind.
 _STATUS_OF_WORDS = {
-    re.compile(r"rate.?limit|too many requests|per.?minute|resource.exhausted", re.I): 429,
-    re.compile(rf"quota|\bcredits?\b|{_MONEY.pattern}", re.I): 402,
-    re.compile(r"unauthori[sz]ed|(invalid|incorrect).api.key", re.I): 401,
-    re.compile(r"content.(filter|policy)|moderation|context.length", re.I): 400,
+    r"rate.?limit|too many requests|per.?minute|resource.exhausted": 429,
+    rf"quota|\bcredits?\b|{_MONEY}": 402,
+    r"unauthori[sz]ed|(invalid|incorrect).api.key": 401,
+    r"content.(filter|policy)|moderation|context.length": 400,
 }
-_REQUEST_ID = re.compile(r"\breq_\w+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
-_MARKUP = re.compile(r"<[^<>]*>")
+_REQUEST_ID = r"\breq_\w+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+_MARKUP = r"<[^<>]*>"
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "context_length_exceeded": 400,
@@ -114,19 +111,19 @@ def refusal(response: Response, data: Any) -> RetryableFailure:
     """Classify an error status, or a 200 whose `data` holds an error."""
     data = data[0] if isinstance(data, list) and data else data
     error = dig(data, "error") or data
-    words = _words(error) or (_MARKUP.sub(" ", response.text) if data is None else response.text)
+    words = _words(error) or (re.sub(_MARKUP, " ", response.text) if data is None else response.text)
     codes = _codes(error)
     status = response.status if response.status >= 300 else _inner_status(data, error, codes, words)
     wait = _wait(response, error)
     kind, remedy = _meaning(status, codes, words, hinted=wait is not None)
     remedy = _OVERRULED.get((remedy, response.headers.get("x-should-retry", "")), remedy)
-    if remedy is Remedy.FEWER_CALLS and _MONEY.search(codes):
+    if remedy is Remedy.FEWER_CALLS and re.search(_MONEY, codes):
         wait = None  # Waiting does not help when the money is spent, and would delay stopping.
     if 300 <= response.status < 400:
         words = (
             "a redirect, which is not followed because it could carry the key away. Give the final address."
         )
-    message = f"HTTP {response.status}: {_REQUEST_ID.sub('…', words).strip() or 'no message'}"
+    message = f"HTTP {response.status}: {re.sub(_REQUEST_ID, '…', words).strip() or 'no message'}"
     wait = OVERLOADED_WAIT if wait is None and status == 529 else wait
     broke_off = response.status < 300 and bool(dig(data, "message", "content"))
     return RetryableFailure(Failure(kind, message), remedy, wait, broke_off or status in _GATEWAY_TIMEOUTS)
@@ -138,13 +135,13 @@ def _inner_status(data: Any, error: Any, codes: str, words: str) -> int:
     statuses = [
         *(int(status) for status in stated if re.fullmatch(r"[45][0-9][0-9]", str(status))),
         *(_STATUS_OF_TYPE[code] for code in codes.split() if code in _STATUS_OF_TYPE),
-        *(status for pattern, status in _STATUS_OF_WORDS.items() if pattern.search(f"{codes} {words}")),
+        *(status for said, status in _STATUS_OF_WORDS.items() if re.search(said, f"{codes} {words}", re.I)),
     ]
     return statuses[0] if statuses else 500
 
 
 def _meaning(status: int, codes: str, words: str, *, hinted: bool) -> tuple[ErrorKind, Remedy]:
-    if status in (400, 403) and (_FILTERED.search(codes) or _MODERATION_WORDS.search(words)):
+    if status in (400, 403) and (re.search(_FILTERED, codes) or re.search(_MODERATION_WORDS, words)):
         return "blocked", Remedy.NONE
     if status == 401 or "api_key_invalid" in codes:
         return "auth", Remedy.STOP
@@ -153,19 +150,21 @@ def _meaning(status: int, codes: str, words: str, *, hinted: bool) -> tuple[Erro
     if status == 400 and "output limit was reached" in words:
         return "cut_off", Remedy.NONE
     if status == 429:
-        return ("quota", Remedy.FEWER_CALLS) if _MONEY.search(codes) else ("rate_limit", Remedy.SLOW_DOWN)
+        return ("quota", Remedy.FEWER_CALLS) if re.search(_MONEY, codes) else ("rate_limit", Remedy.SLOW_DOWN)
     if status == 402:
-        passing = "in_flight_budget" in codes or (hinted and not _MONEY.search(codes))
+        passing = "in_flight_budget" in codes or (hinted and not re.search(_MONEY, codes))
         return "quota", Remedy.SLOW_DOWN if passing else Remedy.FEWER_CALLS
     if status == 403:
-        return "quota" if _MONEY.search(codes) or _QUOTA_WORDS.search(words) else "auth", Remedy.FEWER_CALLS
-    if status == 400 and (_MONEY.search(codes) or _SPENT_WORDS.search(words)):
+        return "quota" if re.search(_MONEY, codes) or re.search(
+            _QUOTA_WORDS, words
+        ) else "auth", Remedy.FEWER_CALLS
+    if status == 400 and (re.search(_MONEY, codes) or re.search(_SPENT_WORDS, words)):
         return "quota", Remedy.STOP
     if status == 404 or 300 <= status < 400:
         return "request", Remedy.STOP
     if status in (408, 409) or (status >= 500 and status != 501):
         return "server", Remedy.RETRY
-    is_about_one_prompt = status in (413, 501) or _ABOUT_ONE_PROMPT.search(f"{codes} {words}")
+    is_about_one_prompt = status in (413, 501) or re.search(_ABOUT_ONE_PROMPT, f"{codes} {words}")
     return "request", Remedy.NONE if is_about_one_prompt else Remedy.SUSPECT
 
 
@@ -219,6 +218,8 @@ def _number(text: str) -> float:
 
 
 def _seconds_until(date: str) -> float:
+    from email.utils import parsedate_to_datetime
+
     try:
         moment = parsedate_to_datetime(date)
     except (ValueError, OverflowError):

@@ -83,7 +83,7 @@ _SETTINGS = {
     "python": set(),
     "column": _REPORTED,
 }
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_NAME = r"(?a)[\w!#$%&'*+.^`|~-]+"
 
 
 class Price(BaseModel):
@@ -196,10 +196,10 @@ class ModelSpec(BaseModel):
 
     def _check_headers(self) -> None:
         for name, value in self.headers.items():
-            if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
+            if not re.fullmatch(_HEADER_NAME, name) or not value.isprintable():
                 raise ValueError(f"The header {name!r} holds a character that HTTP does not allow.")
             has_key = KEY_PLACE.search(value)
-            is_spelled_out = SECRET_NAME.search(name) and not has_key and not TRIAL_PLACE.search(value)
+            is_spelled_out = re.search(SECRET_NAME, name) and not has_key and not TRIAL_PLACE.search(value)
             if is_spelled_out or (has_key and not self.api_key_env):
                 raise ValueError(
                     f"Keys come from the environment. In the header {name}, write {{{{ api_key }}}} where "
@@ -314,7 +314,11 @@ class ModelSpec(BaseModel):
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
     def _settings(self) -> dict[str, Any]:
-        return self.model_dump(exclude_defaults=True)
+        """As `model_dump(exclude_defaults=True)`, without the time that it takes to build a schema."""
+        fields = type(self).model_fields.items()
+        given = {name: value for name, field in fields if (value := getattr(self, name)) != field.default}
+        price = self.price and {name: rate for name, rate in self.price if rate is not None}
+        return given | ({"price": price} if price else {})
 
 
 def with_own_cap(spec: ModelSpec, suite_cap: int | None) -> ModelSpec:
@@ -334,4 +338,4 @@ def takes_request(function: usercode.Function) -> bool:
 def _without_secrets(data: Any, name: str = "") -> Any:
     if isinstance(data, dict):
         return {key: _without_secrets(value, str(key)) for key, value in data.items()}
-    return HIDDEN if SECRET_NAME.search(name) and isinstance(data, str) and "{{" not in data else data
+    return HIDDEN if re.search(SECRET_NAME, name) and isinstance(data, str) and "{{" not in data else data
