@@ -15,7 +15,7 @@ from benchmarks.measuring import Job
 
 # Each is a module with SIZES, UNIT, and `measure(job)`, which works in an empty folder and yields results.
 FEATURES = (
-    *("start", "runs", "agents", "memory", "checks", "stored"),
+    *("start", "runs", "memory", "suites", "stored"),
     *("verdicts", "contexts", "logs", "serve", "proxy", "viewer", "board", "cluster"),
 )
 

@@ -24,6 +24,8 @@ BRANDS = ["Volta", "Nordik", "Aqua", "Lumen", "Orion", "Kestrel", "Mistral", "Tu
 WORDS = ("delivery", "price", "warranty", "returns", "the", "is", "free", "доставка", "ціна", "1499", "and")
 PLAIN_CHECKS = [{"name": "ok", "contains": "ok"}, {"name": "polite", "not_contains": "shut up"}]
 TOPICS = 20
+DEPARTMENTS = ("billing", "shipping", "returns", "warranty", "account")
+CONCLUSIONS = ("Answer: {}", "So the answer is **{}**.", "That makes it {}. Let me know if you need more.")
 
 
 def write_rows(name, rows):
@@ -62,6 +64,34 @@ def simulated_answers(count):
             "context": " ".join(facts),
             "response": response,
             "hallucinated": wrong,
+        }
+
+
+def shop_cases(count):
+    """Cases with four collected replies: about a product, a worked sum, a label and an invoice."""
+    chance = Random(count)
+    for number, row in enumerate(simulated_answers(count)):
+        thing, vendor, topic = chance.choice(THINGS), chance.choice(BRANDS), chance.choice(DEPARTMENTS)
+        price, pieces = chance.randrange(500, 50_000), chance.randrange(2, 9)
+        total = price * pieces
+        invoice = {"vendor": vendor, "total": total, "items": [{"name": thing, "price": price}]}
+        given = total + 100 * row["hallucinated"]
+        routed = chance.choice(DEPARTMENTS) if row["hallucinated"] else topic
+        yield {
+            "id": f"q{number}",
+            "input": f"I ordered {pieces} of the {vendor} {thing}. What do I pay, and is there a warranty?",
+            "context": row["context"],
+            "documents": f"d{chance.randrange(7)}",
+            "total": total,
+            "topic": topic,
+            "invoice": json.dumps(invoice),
+            "response": row["response"],
+            "solution": f"Let's work it out.\n\n1. One {thing} costs {price:,} UAH.\n2. You have {pieces}, "
+            f"and {pieces} x {price:,} = {given:,}.\n\n"
+            + chance.choice(CONCLUSIONS).format(f"{given:,} UAH"),
+            "routing": f"The customer asks about order {number}. "
+            + chance.choice(CONCLUSIONS).format(routed),
+            "extracted": f"```json\n{json.dumps(invoice | {'total': given}, indent=2)}\n```",
         }
 
 

@@ -42,12 +42,13 @@ def python(code, *arguments):
     return [str(word) for word in (sys.executable, "-c", code, *arguments)]
 
 
-def timed(process, exit_codes=(0,)):
-    """Wall-clock time and peak memory of a whole process."""
+def timed(process, exit_codes=(0,), *, cpu=False):
+    """Wall-clock or CPU time, and peak memory of a whole process."""
     ended = subprocess.run([*STOPWATCH, *process], capture_output=True, text=True, check=False)
     if ended.returncode not in exit_codes:
         raise RuntimeError(f"{process} exited with {ended.returncode}:\n{ended.stderr}")
-    return Measured(*map(float, ended.stdout.split()))
+    seconds, cpu_seconds, megabytes = map(float, ended.stdout.split())
+    return Measured(cpu_seconds if cpu else seconds, megabytes)
 
 
 def median_of(rounds, *processes):

@@ -1,4 +1,4 @@
-"""The memory of long runs, and of runs with long replies."""
+"""The memory of long runs, and of runs with long replies. `stored` has that of collected replies."""
 
 from benchmarks.inputs import questions, write_rows
 from benchmarks.measuring import Result, timed
@@ -7,18 +7,21 @@ from benchmarks.servers import instant_model
 
 SIZES = (1000, 10_000, 100_000)
 UNIT = "trials over HTTP"
-# 20,000 replies of 20 kB are 400 MB, so a run that kept them would be far over it.
-MOST_MEGABYTES = 250
+# 5,000 replies of 20 kB are 100 MB, so a run that kept them would be over it.
+MAX_MEGABYTES = 150
+
+
+def memory_goal(job, run):
+    return job.goals_at(100_000, {f"{MAX_MEGABYTES} MB": run.megabytes <= MAX_MEGABYTES})
 
 
 def measure(job):
     for step, reply, trials in (
         ("short replies", "ok", job.size),
-        ("a fifth as many replies, of 20 kB", "ok " + "x" * 20_000, job.size // 5),
+        ("a twentieth as many replies, of 20 kB", "ok " + "x" * 20_000, job.size // 20),
     ):
         write_rows("cases.jsonl", questions(trials))
         with instant_model(reply) as model:
             write_plain_suite(model)
             run = timed(RUN["command"])
-        goals = job.goals_at(100_000, {f"{MOST_MEGABYTES} MB": run.megabytes < MOST_MEGABYTES})
-        yield Result(step, "command", run, goals=goals)
+        yield Result(step, "command", run, goals=memory_goal(job, run))

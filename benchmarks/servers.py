@@ -21,7 +21,18 @@ steps.append(body_of("stop", content=sys.argv[1]))
 async def answer(request):
     body = steps[(await request.read()).count(b'"tool_call_id"')]
     return web.Response(body=body, content_type="application/json")
-app = web.Application()
+async def ask(request):
+    sources = [{"id": f"d{n}", "text": "Returns are free for 30 days. " * 10} for n in range(5)]
+    return web.json_response({"answer": sys.argv[1], "sources": sources})
+def event(text, stop=None):
+    choice = {"index": 0, "delta": {"content": text}, "finish_reason": stop}
+    return f"data: {json.dumps({'id': 'c1', 'model': 'instant', 'choices': [choice]})}\\n\\n"
+async def stream(request):
+    pieces = event("and ") * (int(request.match_info["events"]) - 1) + event(sys.argv[1], "stop")
+    return web.Response(text=pieces + "data: [DONE]\\n\\n", content_type="text/event-stream")
+app = web.Application(client_max_size=2**30)
+app.router.add_post("/v1/ask", ask)
+app.router.add_post("/v1/stream/{events}", stream)
 app.router.add_post("/v1/chat/completions", answer)
 listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
 print(f"http://127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
@@ -47,6 +58,9 @@ def megabytes_of(pid):
 
 @contextmanager
 def instant_model(reply, tool_calls=0):
-    """A target or judge, as a suite names it, that gives this reply at once, after this many tool calls."""
+    """A target or judge, as a suite names it, that gives this reply at once, after this many tool calls.
+
+    Under its `base_url`, `/ask` gives the reply with passages, and `/stream/N` as the last of N events.
+    """
     with listening(python(INSTANT_MODEL, reply, tool_calls)) as (_, url):
         yield {"model": "openai:instant", "base_url": f"{url}/v1"}

@@ -2,6 +2,7 @@
 
 from benchmarks.inputs import PLAIN_CHECKS, questions, write_rows, write_suite
 from benchmarks.measuring import Result, command, python, timed
+from benchmarks.memory import memory_goal
 from truemark.store import Store
 
 SIZES = (100, 10_000, 100_000)
@@ -23,21 +24,24 @@ def write_collected_suite(checks):
 
 def make_run(cases, seed, *options):
     write_rows("cases.jsonl", questions(cases, ["response"], seed))
-    timed(command("run", ".", *options))
+    measured = timed(command("run", ".", *options))
     with Store() as store:
-        return store.runs.get().id
+        return store.runs.get().id, measured
 
 
 def measure(job):
-    def within_ten_seconds(step, interface, process):
+    def within(seconds, step, interface, process):
         measured = timed(process)
-        return Result(step, interface, measured, goals=job.goals_at(100_000, {"10 s": measured.seconds < 10}))
+        goals = job.goals_at(100_000, {f"{seconds} s": measured.seconds <= seconds})
+        return Result(step, interface, measured, goals=goals)
 
     write_collected_suite(PLAIN_CHECKS)
-    old, new = make_run(job.size, 1, "--save", "baseline.json"), make_run(job.size, 2)
-    yield within_ten_seconds("summarize", "Python", python(SUMMARIZE))
-    yield within_ten_seconds("compare two runs", "command", command("compare", old, new))
-    yield within_ten_seconds("compare with a baseline", "command", command("compare", "baseline.json", new))
+    old, _ = make_run(job.size, 1, "--save", "baseline.json")
+    new, run = make_run(job.size, 2)
+    yield Result("a run of collected replies", "command", run, goals=memory_goal(job, run))
+    yield within(10, "summarize", "Python", python(SUMMARIZE))
+    yield within(10, "compare two runs", "command", command("compare", old, new))
+    yield within(10, "compare with a baseline", "command", command("compare", "baseline.json", new))
     for name in ("show", "audit"):
         yield Result(name, "command", timed(command(name), exit_codes=(0, 1)))
     for kind in ("junit", "markdown", "csv", "html"):
@@ -45,4 +49,4 @@ def measure(job):
     for interface, process in REGRADE.items():
         # An edited check has to grade every reply again.
         write_collected_suite([PLAIN_CHECKS[0], {"name": "polite", "not_contains": f"no {interface}"}])
-        yield within_ten_seconds("regrade", interface, process)
+        yield within(6, "regrade", interface, process)
