@@ -15,7 +15,7 @@ from truemark.board import load_board
 from truemark.board import settings as board
 from truemark.board.site import files as site_files
 from truemark.checks import answer, judge, matching
-from truemark.gate import LlmJudge, analysis, context, rulings
+from truemark.gate import LlmJudge, analysis, context, llm_judge
 from truemark.inputs import documents, files, grids, json_rows, sheets
 from truemark.inputs.files import read_text
 from truemark.providers import audio, http, judges
@@ -214,7 +214,7 @@ LIMITS = [
     Limit("The gate's response", analysis.MAX_RESPONSE_CHARACTERS, lambda n: gate(response=filled(FACT, n))),
     Limit("The gate's query", analysis.MAX_QUERY_CHARACTERS, lambda n: gate(query=filled(FACT, n)), True),
     Limit("Claims times context sentences", analysis.MAX_COMPARISONS, compares, True),
-    Limit("A context for the gate's judge", rulings.MAX_JUDGED_CHARACTERS, asks_judge),
+    Limit("A context for the gate's judge", llm_judge.MAX_JUDGED_CHARACTERS, asks_judge),
     Limit("A request to `serve` or `view`", hosting.MAX_BODY_BYTES),
     Limit(
         "A batch for `serve`",

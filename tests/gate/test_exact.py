@@ -70,31 +70,21 @@ def test_any_spelling_is_stated(context, response):
 
 
 @pytest.mark.parametrize(
-    ("query", "context", "response", "note"),
+    ("query", "context", "response", "evidence"),
     [
-        ("", SHOP, "The fridge is 3 instalments of 6,333 UAH.", "6333 = 18999 / 3"),
-        ("", "Aero costs $999. Nova costs $1,399.", "Nova costs $400 more.", "400 = 1399 - 999"),
-        ("My cart is $42.", "Shipping is free from $50.", "You are $8 short.", "8 = 50 - 42"),
-        ("", "A bike is $620. Students get 10% off.", "With 10% off it is $558.", "558 = 620 - 10%"),
-        ("", "Labor is $50 an hour and parts are $21.", "3 × $50 + $21 = $171", "171 = 3 × 50 + 21"),
-        ("", "Sent on 6 May.", "After 21 days it is 27 May.", '"27 May" is 21 days from "6 May"'),
-        (
-            "",
-            "It starts at 19:30.",
-            "After 75 minutes it is 8:45 pm.",
-            '"8:45 pm" is 75 minutes from "19:30"',
-        ),
-        (
-            "",
-            "Down 09:12, up 10:47.",
-            "From 09:12 to 10:47 is 95 minutes.",
-            '"95 minutes" follows from the context',
-        ),
+        ("", SHOP, "The fridge is 3 instalments of 6,333 UAH.", "18,999"),
+        ("", "Aero costs $999. Nova costs $1,399.", "Nova costs $400 more.", "1,399"),
+        ("My cart is $42.", "Shipping is free from $50.", "You are $8 short.", "50"),
+        ("", "A bike is $620. Students get 10% off.", "With 10% off it is $558.", "620"),
+        ("", "Labor is $50 an hour and parts are $21.", "3 × $50 + $21 = $171", "50"),
+        ("", "Sent on 6 May.", "After 21 days it is 27 May.", "6 May"),
+        ("", "It starts at 19:30.", "After 75 minutes it is 8:45 pm.", "19:30"),
+        ("", "Down 09:12, up 10:47.", "From 09:12 to 10:47 is 95 minutes.", ""),
     ],
 )
-def test_arithmetic_is_derived_and_shown(query, context, response, note):
+def test_arithmetic_is_derived_and_points_at_what_it_follows_from(query, context, response, evidence):
     value = last(context, response, query)
-    assert (value.status, value.note) == ("derived", note)
+    assert (value.status, context[slice(*value.evidence or (0, 0))]) == ("derived", evidence)
 
 
 @pytest.mark.parametrize(
@@ -146,12 +136,6 @@ def test_a_changed_value_is_wrong(context, response, kind, written, evidence):
     assert (value.kind, value.status, response[value.start : value.end]) == (kind, "wrong", written)
     if evidence:
         assert context[slice(*value.evidence)] == evidence
-
-
-def test_the_note_names_both_values():
-    assert last(SHOP, "The kettle costs 1,999 UAH.").note == (
-        '"1,999 UAH" is not in the context, which has "1,499 UAH"'
-    )
 
 
 @pytest.mark.parametrize(

@@ -181,13 +181,6 @@ def test_the_model_is_skipped_only_where_a_wrong_value_or_a_sure_quotation_settl
     assert Gate().check(query=query, context=SHOP, response=response).tier == tier
 
 
-def test_an_outer_judge_gets_the_best_sentences_of_a_claim():
-    analysis = GATE.assess(
-        "", SHOP, "The fridge costs more than the kettle, and it costs 18,999 UAH."
-    ).analysis
-    assert [each.text[:10] for each in analysis.evidence_for(0, count=3)] == ["The Nordik", "The Volta "]
-
-
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -11,7 +11,7 @@ from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validat
 from truemark.checks.base import Check, CheckContext, suite_folder, with_all_usage
 from truemark.errors import InputError
 from truemark.gate import Assessment, Gate, LlmJudge
-from truemark.gate.rulings import PROMPT_VERSION
+from truemark.gate.llm_judge import PROMPT_VERSION
 from truemark.inputs.files import read_text
 from truemark.records import Case, Grade, Message, Passage, Reply
 from truemark.tables import USUAL_NAMES, is_table, read_rows

@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from truemark.errors import InputError, NotMeasured
-from truemark.gate.citations import Names, without
-from truemark.gate.cited import Cited, cited_claims, rivals
+from truemark.gate.citations import Cited, Names, cited_claims, rivals, without
 from truemark.gate.claims import Sentence, Weighed, attribution_of, by_exact_checks, by_model, by_words
 from truemark.gate.context import Context
 from truemark.gate.evidence import FEW_MATCHES, Index
-from truemark.gate.exact import Value, check_values
+from truemark.gate.exact import check_values
 from truemark.gate.history import History, conversation_of
-from truemark.gate.reasons import quoted
 from truemark.gate.sentences import response_sentences, windows
-from truemark.gate.verdict import Evidence, Flag
-from truemark.gate.wording import is_english
+from truemark.gate.values import Value
+from truemark.gate.verdict import Flag, quoted
+from truemark.gate.wording import SAMPLE_CHARACTERS, is_english
 from truemark.text.grammar import grammar_of
 from truemark.text.sentences import Span
 from truemark.text.words import stems
@@ -209,14 +208,9 @@ class Analysis:
             or len(self.index.known(said)) >= 2 * FEW_MATCHES * len(said)
         ):
             return False
-        sample = self.context.text[:2000]
+        sample = self.context.text[:SAMPLE_CHARACTERS]
         languages = {grammar_of(stems(text)).language for text in (sample, self.response)}
         return len(languages - {""}) > 1 or is_english(sample) != is_english(self.response)
-
-    def evidence_for(self, claim: int, count: int = 3) -> list[Evidence]:
-        """The lines of the context that say most about `claims[claim]`, best first."""
-        words = self.index.content(stems(self.claims[claim].text))
-        return [self.context.evidence(line) for line in self.index.closest(words, count)]
 
 
 def _text(name: str, given: object, most: int) -> str:

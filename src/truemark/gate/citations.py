@@ -1,4 +1,4 @@
-"""Find a response's citations and the passages that they name. Other brackets are left alone."""
+"""Find a response's citations, the passages that they name and the words that they stand behind."""
 
 import re
 from collections import defaultdict
@@ -7,19 +7,26 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import PurePath
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from truemark.gate.context import Context
-from truemark.gate.exact import Spans, Status, Value
+from truemark.gate.evidence import Index, search_words
+from truemark.gate.values import DIGITS, Spans, Status, Value
 from truemark.gate.wording import wording_of
 from truemark.text.grammar import grammars
 from truemark.text.identifiers import Citation as Numbered
 from truemark.text.identifiers import code_spans, find_citations, has_label
+from truemark.text.sentences import Span
 from truemark.text.words import stems
+
+if TYPE_CHECKING:
+    from truemark.gate.claims import Sentence
 
 MAX_RANGE = 20  # passages in "[1-3]"
 MAX_TITLES_COMPARED = 1000
 MAX_TEXT_SEARCHES = 200  # of the whole context, for one response
+MIN_CLAIM_WORDS = 2  # with fewer before it, as in "According to [1]", a citation is for what follows
+MAX_RIVALS = 3
 
 SOURCE_WORD = (
     r"(?:sources?|references?|refs?|documents?|docs?|passages?|chunks?|citations?|context"
@@ -42,7 +49,6 @@ _IN_PROSE = re.compile(
 )
 _REST_OF_LINE = re.compile(r":? ([^\n]{1,120})$", re.MULTILINE)
 _VARIABLE = re.compile(r"(?i)\b[a-z]\Z")  # as in x[1]
-_DIGITS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _Key = TypeVar("_Key", str, int)
 
@@ -106,12 +112,12 @@ class Names:
             if found["number"] in self._ids or found["name"].lower() not in self._context.searched("").folded:
                 yield Numbered(*found.span("name"), (int(found["number"]),))
 
-    def _citation(self, response: str, span: tuple[int, int], named: _Named, *, is_mark: bool) -> Citation:
-        note = f'"{response[slice(*span)]}" cites no passage of the {len(self._context.sources)} given'
-        note = note if named.status != "stated" else ""
-        return Citation(*span, "citation", named.status, note, None, sources=named.sources, is_mark=is_mark)
+    def _citation(self, response: str, span: Span, named: _Named, *, is_mark: bool) -> Citation:
+        fault = f'"{response[slice(*span)]}" cites no passage of the {len(self._context.sources)} given'
+        fault = fault if named == _MISSING else ""
+        return Citation(*span, "citation", named.status, fault=fault, sources=named.sources, is_mark=is_mark)
 
-    def _with_its_entry(self, mark: re.Match[str], named: _Named) -> tuple[tuple[int, int], _Named]:
+    def _with_its_entry(self, mark: re.Match[str], named: _Named) -> tuple[Span, _Named]:
         """An entry of a list of references, "[1] Returns", is all citation, and is about no one claim."""
         starts_a_line = not mark.string[max(mark.start() - 3, 0) : mark.start()].split("\n")[-1].strip("-* ")
         rest = _REST_OF_LINE.match(mark.string, mark.end()) if starts_a_line else None
@@ -138,7 +144,7 @@ class Names:
         lead = _LEAD.match(inside)
         is_labelled = bool(lead and lead["colon"])
         if form == "round" and not lead:  # "(2)" is an item and "(Returns)" an aside, but "(d2)" is an id
-            may_be_an_id = inside[:1].isalpha() and _DIGITS.search(inside) and _shape(inside) in self._shapes
+            may_be_an_id = inside[:1].isalpha() and DIGITS.search(inside) and _shape(inside) in self._shapes
             is_a_file = self._is_like_their_files(inside) and _key(inside) in self._by_key
             return self._by_name(inside) if may_be_an_id or is_a_file else None
         before = mark.string[max(mark.start() - 2, 0) : mark.start()]
@@ -282,4 +288,71 @@ def _shape(name: str) -> str:
         return ""
     if re.fullmatch(r"(?i)[\da-f-]{16,}", name):
         return "hexadecimal"
-    return _DIGITS.sub("#", name.casefold()) if _DIGITS.search(name) else _LETTERS.sub("a", name)
+    return DIGITS.sub("#", name.casefold()) if DIGITS.search(name) else _LETTERS.sub("a", name)
+
+
+class Cited(NamedTuple):
+    """The marks at `span`, in sentence number `place`, say that `sources` back `text`."""
+
+    place: int
+    span: Span
+    text: str
+    sources: frozenset[int]
+
+
+def cited_claims(sentences: Sequence["Sentence"]) -> Iterator[Cited]:
+    """A line of citations alone stands behind the sentences before it that have none."""
+    uncited: list[str] = []
+    for place, sentence in enumerate(sentences):
+        groups = _groups(sentence)
+        for number, (span, sources) in enumerate(groups):
+            start = groups[number - 1][0][1] if number else sentence.start
+            end = groups[number + 1][0][0] if number + 1 < len(groups) else sentence.end
+            text = " ".join(uncited) if sentence.is_reference else _claim_of(sentence, start, span, end)
+            if sources and text:
+                yield Cited(place, span, text, sources)
+        if groups:
+            uncited = []
+        else:
+            uncited.append(sentence.text)
+
+
+def _groups(sentence: "Sentence") -> list[tuple[Span, frozenset[int]]]:
+    """Marks side by side count as one."""
+    groups: list[tuple[Span, frozenset[int]]] = []
+    for mark in _marks(sentence):
+        start, sources = mark.start, mark.sources
+        if groups and not _words(sentence.index, sentence.between(groups[-1][0][1], start)):
+            (start, _), earlier = groups.pop()
+            sources = earlier and sources and earlier | sources
+        groups.append(((start, min(mark.end, sentence.end)), sources))
+    return groups
+
+
+def _marks(sentence: "Sentence") -> list[Citation]:
+    """With no brackets, words such as "according to passage 2" cite. Alone, they lead into what follows."""
+    citations = [each for each in sentence.values if isinstance(each, Citation)]
+    return [each for each in citations if each.is_mark] or ([] if sentence.is_reference else citations)
+
+
+def _claim_of(sentence: "Sentence", start: int, marks: Span, end: int) -> str:
+    first = _marks(sentence)[0]
+    leads = len(_words(sentence.index, sentence.between(sentence.start, first.start))) < MIN_CLAIM_WORDS
+    if leads and start > sentence.start:
+        start = marks[1]
+    return " ".join(sentence.between(start, end if leads else marks[0]).split()).strip(",;: ")
+
+
+def _words(index: Index, text: str) -> set[str]:
+    return index.content(search_words(text)) - index.wording.framing
+
+
+def rivals(cited: Cited, index: Index) -> frozenset[int]:
+    """The passages that may back the claim instead. There are none if its closest line is in a cited one."""
+    context, words = index.context, _words(index, cited.text)
+    closest = [context.source_at(context.spans[line][0]) for line in index.closest(words, 4 * MAX_RIVALS)]
+    is_blind = index.is_blind_to(words)
+    if not is_blind and (not closest or closest[0] in cited.sources):
+        return frozenset()
+    places = dict.fromkeys([*closest, *range(min(len(context.sources), 2 * MAX_RIVALS) if is_blind else 0)])
+    return frozenset(islice((place for place in places if place not in cited.sources), MAX_RIVALS))

@@ -15,9 +15,8 @@ from typing import TYPE_CHECKING, Literal
 
 from truemark.gate.citations import Citation, without
 from truemark.gate.evidence import Index, search_words
-from truemark.gate.exact import Value
-from truemark.gate.reasons import quoted
-from truemark.gate.verdict import SCORE_PLACES, Claim
+from truemark.gate.values import Value
+from truemark.gate.verdict import SCORE_PLACES, Claim, quoted
 from truemark.gate.wording import is_question
 from truemark.text.composing import composed
 from truemark.text.sentences import Span
@@ -147,8 +146,7 @@ def by_exact_checks(sentence: Sentence) -> Weighed | None:
     claim = sentence.claim(
         REFUTED, [(each.start, min(each.end, sentence.end)) for each in sentence.errors], line
     )
-    conflict = _disagreement(claim) if error.is_changed else error.note
-    return Weighed(replace(claim, conflict=conflict), "claims")
+    return Weighed(replace(claim, conflict=error.fault or _disagreement(claim)), "claims")
 
 
 def _disagreement(claim: Claim) -> str:

@@ -13,7 +13,6 @@ from truemark.text.words import stems
 
 # Characters of evidence for a window: a base, and more for each character of the window.
 BASE_BUDGET, BUDGET_PER_CHARACTER, MIN_BUDGET = 260, 2, 450
-# Words say little of where to look when few of them match, as between two languages.
 FEW_MATCHES, BLIND_BUDGET = 0.3, 1600
 LINES_PER_SENTENCE = 3
 CANDIDATES = 12
@@ -66,6 +65,10 @@ class Index:
         """Those of the words that the context has."""
         return words & self._weights.keys()
 
+    def is_blind_to(self, words: set[str]) -> bool:
+        """Whether too few of them match to say where to look, as between two languages."""
+        return len(self.known(words)) < FEW_MATCHES * len(words)
+
     def words_of(self, line: int) -> set[str]:
         """The words that a line, or its heading, shares with the query and the response."""
         heading = self.context.headings.get(line)
@@ -83,7 +86,7 @@ class Index:
         """The lines to read a window of sentences against, with their headings and in the context's order."""
         claims = [self.content(search_words(sentence)) for sentence in sentences]
         said = set().union(*claims)
-        is_blind = len(self.known(said)) < FEW_MATCHES * len(said)
+        is_blind = self.is_blind_to(said)
         budget = max(BASE_BUDGET + BUDGET_PER_CHARACTER * sum(map(len, sentences)), MIN_BUDGET)
         budget = max(budget, BLIND_BUDGET) if is_blind else budget
         covers = [self._cover(words) for words in (*claims, self.asked)]

@@ -30,11 +30,10 @@ from truemark.gate.stream import Clearance, Stream, Tokens
 from truemark.gate.telemetry import emit
 from truemark.gate.verdict import NLI_TIER, SCORE_PLACES, Measurements, Verdict
 
-_SCORING = ("analysis", "claims", "context", "evidence", "exact", "policy", "scorers", "sentences", "wording")
-_READING = ("gate/citations.py", "gate/cited.py", "gate/history.py", "passages.py")
+_SCORING = "analysis citations claims context evidence exact* history policy scorers sentences values wording"
 SCORING_FILES = (
-    *(f"gate/{name}.py" for name in _SCORING),
-    *_READING,
+    *(f"gate/{name}.py" for name in _SCORING.split()),
+    "passages.py",
     "gate/data/*.toml",
     "text/*.py",
     "text/*.toml",

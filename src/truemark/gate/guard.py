@@ -1,5 +1,6 @@
 """Carry out the gate's actions around the caller's own functions, until an answer may be served."""
 
+import re
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,14 +8,17 @@ from inspect import signature
 from typing import Any, Literal, NamedTuple
 
 from truemark.errors import InputError
+from truemark.gate.claims import BLAMED_BELOW
+from truemark.gate.context import Context
+from truemark.gate.evidence import Index, search_words
 from truemark.gate.history import History
-from truemark.gate.reasons import quoted
 from truemark.gate.second_opinion import Exchange
-from truemark.gate.trimming import answers, trimmed
-from truemark.gate.verdict import Verdict
+from truemark.gate.sentences import blocks
+from truemark.gate.verdict import Verdict, quoted
 
 FALLBACK = "Sorry, I cannot give a reliable answer to that."
 DOUBTFUL_SUPPORT = 0.5
+MIN_TRIMMED_RELEVANCE = 0.5  # stricter than the default policy, since the part that answered may be gone
 
 Generate = Callable[[str, Any, str], Awaitable[str | None] | str | None]
 """`generate(query, context, feedback)`. The feedback is text for the prompt, and is empty the first time."""
@@ -119,11 +123,15 @@ class Guard:
         return verdict
 
     async def _serve_the_rest(self, response: str, verdict: Verdict) -> Guarded | None:
-        rest = trimmed(self.query or "", response, verdict)
-        if not rest or not answers(again := await self._check(rest.text)):
+        text, dropped = _trimmed(self.query or "", response, verdict)
+        if not dropped:
             return None
-        self._tried.append((rest.text, again))
-        return replace(self._result(rest.text, "served"), dropped=rest.dropped)
+        again = await self._check(text)
+        is_relevant = again.scores.get("relevance", 1) >= MIN_TRIMMED_RELEVANCE
+        if again.decision != "ACCEPT" or not again.claims or not is_relevant:
+            return None
+        self._tried.append((text, again))
+        return replace(self._result(text, "served"), dropped=dropped)
 
     def _may_serve(self, verdict: Verdict) -> bool:
         is_doubted_answer = verdict.decision == "REVIEW" and verdict.failure_type != "abstained"
@@ -172,6 +180,31 @@ def _feedback(verdict: Verdict) -> str:
     lines = [f"Your last answer was not used. {verdict.reason}"]
     lines += [f"Not supported: {quoted(claim.text)}" for claim in doubted]
     return "\n".join([*lines, _ADVICE[verdict.next_action]])
+
+
+def _trimmed(query: str, response: str, verdict: Verdict) -> tuple[str, tuple[str, ...]]:
+    """The response without its failing sentences, and those. None go if one seems to be the answer itself."""
+    failing = {claim.start for claim in verdict.claims if claim.support < BLAMED_BELOW or claim.unsupported}
+    if not failing or len(failing) == len(verdict.claims):
+        return response, ()
+    kept, dropped, at, gap, skipped = "", [], 0, "", 0
+    for block in blocks(response):
+        # Of the gaps around a dropped sentence, the wider one stays.
+        gap = max(gap, response[at : block.start], key=lambda text: (text.count("\n"), len(text)))
+        at, text = block.end, response[block.start : block.end]
+        item = re.match(rf"{block.numbered}(?=[.)]\s)", text)
+        skipped = 0 if item and block.numbered <= 1 else skipped  # of the list's items so far
+        if failing.isdisjoint(start for start, _ in block.pieces):
+            renumbered = f"{block.numbered - skipped}{text[item.end() :]}" if item else text
+            kept, gap = kept + gap + renumbered, ""
+        else:
+            dropped.append(text)
+            skipped += bool(item)
+    topic = Index(Context(None), query, response).topic
+    left, lost = (topic.intersection(search_words(text)) for text in (kept, " ".join(dropped)))
+    # An answer tends to come first, so the first claim goes only if the rest has more of the query's words.
+    still_answers = left > lost if topic and verdict.claims[0].start in failing else left >= lost
+    return (kept.lstrip(), tuple(dropped)) if still_answers else (response, ())
 
 
 async def call_awaiting(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

@@ -1,6 +1,5 @@
 """Run the NLI models on ONNX Runtime. This module is slow to import, so the gate loads it on first use."""
 
-import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +9,14 @@ import onnxruntime
 from safetensors import safe_open
 
 from truemark.gate import tokens, weights
+from truemark.gate.parallel import usable_cores
 from truemark.gate.tokens import Encoder, Tokens
 from truemark.gate.weights import Model
 from truemark.text.sentences import Span
 
 _loading = threading.Lock()
 _loaded: dict[Path, "NliModel"] = {}
-_cores = threading.Semaphore(os.cpu_count() or 1)  # more passes at once would only take more memory
+_cores = threading.Semaphore(usable_cores())  # more passes at once would only take more memory
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,21 +1,32 @@
-"""Ordered rules over named scores: the one place where measurements become a decision."""
+"""Ordered rules over named scores: the one place where measurements become a decision and its reason."""
 
 import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self, get_args
 
 from truemark.errors import did_you_mean
-from truemark.gate.reasons import explain
-from truemark.gate.verdict import SCORE_PLACES, Decision, FailureType, Flag, Measurements, NextAction, Verdict
+from truemark.gate.verdict import (
+    NLI_TIER,
+    SCORE_PLACES,
+    Decision,
+    FailureType,
+    Flag,
+    Measurements,
+    NextAction,
+    Verdict,
+    quoted,
+)
 
 POLICY_VERSION = 1
 DEFAULT_POLICY_FILE = Path(__file__).parent / "data" / "policy.json"
 FLAGS = get_args(Flag)
+MAX_SPANS_QUOTED = 3
 _COMPARISON = re.compile(r"(.+?) *(<|>=) *(0?\.\d+|0|1(?:\.0*)?)")
 
 
@@ -107,7 +118,7 @@ class Policy:
         """Read a YAML file such as `to_yaml` writes."""
         from truemark.gate.policy_file import read_policy  # YAML and pydantic are slow to import
 
-        return Policy.from_dict(read_policy(Path(path), POLICY_VERSION, Condition.parse), Path(path).name)
+        return Policy.from_dict(read_policy(Path(path)), Path(path).name)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], name: str = "custom") -> Self:
@@ -168,10 +179,9 @@ class Policy:
         rule, confidence = self._first_rule(scores, flags)
         if measured.failures and rule.decision == "ACCEPT":  # whatever an edited policy says
             rule, confidence = _SCORER_FAILED, 1.0
-        causes = [(condition.name, condition.bar, condition.turned) for condition in rule.when]
         return Verdict(
             decision=rule.decision,
-            reason=explain(rule.decision, causes, measured, scores),
+            reason=_reason(rule, measured, scores),
             failure_type=rule.failure_type,
             next_action=rule.next_action,
             confidence=round(confidence, SCORE_PLACES),
@@ -207,3 +217,51 @@ class Policy:
                     break
                 to_lapse.append(min([each.margin(scores) for each in rule.when], default=1.0))
         return rules[place], min([*to_apply, max(to_lapse)])
+
+
+_SAYINGS = {
+    "empty": "The response is empty.",
+    "abstained": "The response declines to answer: {response}.",
+    "no_context": "There is no context to check {response} against.",
+    "other_language": "The response {response} is in another language than the context, so its words cannot "
+    "be checked.",
+    "specificity": "The response is vague: {response}.",
+    "relevance": "The response {response} does not address the query {query}.",
+    "context_quality": "The context does not seem to answer the query {query}.",
+    "consistency": "The other answers do not agree with {response}.",
+}
+
+
+def _reason(rule: Rule, measured: Measurements, scores: Mapping[str, float]) -> str:
+    """The rule's first condition as a plain sentence that quotes the words at fault."""
+    if rule.decision == "ACCEPT":
+        return "The response passes every rule of the policy."
+    if not rule.when:
+        return f"No rule of the policy accepts {quoted(measured.response)}."
+    name, bar, turned = astuple(rule.when[0])
+    if name == "scorer_failed" and not turned:
+        if NLI_TIER in measured.failures:
+            return f"The response was not read. {measured.failures[NLI_TIER]}"
+        failures = "; ".join(f"'{scorer}' {error}" for scorer, error in measured.failures.items())
+        return f"The response {quoted(measured.response)} was not fully checked: the scorer {failures}."
+    if name in ("attribution", "wrong_value", "wrong_number") and measured.claims and not turned:
+        poor = any(each.name == "context_quality" and not each.turned for each in rule.when)
+        about_context = f" {_SAYINGS['context_quality'].format(query=quoted(measured.query))}"
+        return _weakest_claim(measured, rule.decision) + (about_context if poor else "")
+    if name in _SAYINGS and not turned:
+        return _SAYINGS[name].format(response=quoted(measured.response), query=quoted(measured.query))
+    if bar is None:
+        return f"The policy stops {quoted(measured.response)} on '{'not ' * turned}{name}'."
+    side = "at or above" if turned else "below"
+    return f"The {name} score of {quoted(measured.response)} is {scores[name]:g}, {side} the bar of {bar:g}."
+
+
+def _weakest_claim(measured: Measurements, decision: Decision) -> str:
+    claim = min(measured.claims, key=attrgetter("support"))
+    if claim.conflict:
+        return f"In {quoted(claim.text)}, {claim.conflict}."
+    verb = "does not" if decision == "REJECT" else "may not"
+    words = [words for words in claim.unsupported[:MAX_SPANS_QUOTED] if len(words) < 0.8 * len(claim.text)]
+    where = f"{' or '.join(map(quoted, words))} in " if words else ""
+    closest = f" The closest it comes is {quoted(claim.evidence.text)}." if claim.evidence else ""
+    return f"The context {verb} support {where}{quoted(claim.text)}.{closest}"

@@ -1,12 +1,12 @@
 """Validate a policy file, and report every problem with its line."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from truemark.errors import InputError
+from truemark.gate.policy import POLICY_VERSION, Condition
 from truemark.gate.verdict import Decision, FailureType, NextAction
 from truemark.inputs import documents
 
@@ -28,12 +28,12 @@ class _PolicyFile(BaseModel):
     rules: list[_RuleEntry] = Field(min_length=1)
 
 
-def read_policy(path: Path, newest_version: int, parse_condition: Callable[[str], object]) -> dict[str, Any]:
+def read_policy(path: Path) -> dict[str, Any]:
     """The file's policy as plain data."""
     document = documents.load(path)
     version = str(document.data.get("version")) if isinstance(document.data, dict) else ""
-    if version.isdecimal() and int(version) > newest_version:
-        message = f"This policy has version {version}, and truemark reads {newest_version}. Upgrade truemark."
+    if version.isdecimal() and int(version) > POLICY_VERSION:
+        message = f"This policy has version {version}, and truemark reads {POLICY_VERSION}. Upgrade truemark."
         raise InputError(document.problem(message, "version"))
     policy = document.validate(_PolicyFile)
     problems = []
@@ -41,7 +41,7 @@ def read_policy(path: Path, newest_version: int, parse_condition: Callable[[str]
         rule.when = [rule.when] if isinstance(rule.when, str) else rule.when
         for condition in rule.when:
             try:
-                parse_condition(condition)
+                Condition.parse(condition)
             except ValueError as error:
                 problems.append(document.problem(str(error), "rules", place, "when"))
     if problems:

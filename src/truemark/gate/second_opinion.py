@@ -6,10 +6,9 @@ from random import SystemRandom
 from typing import Any, Protocol, TypedDict
 
 from truemark.gate.analysis import Analysis
-from truemark.gate.claims import attribution_of
 from truemark.gate.history import History
 from truemark.gate.policy import Policy
-from truemark.gate.verdict import Claim, Measurements, Verdict
+from truemark.gate.verdict import Measurements, Verdict
 from truemark.records import Usage
 
 NEVER_DRAWN = 1.0
@@ -65,12 +64,6 @@ class SecondOpinion(Protocol):
 
     async def revise(self, assessments: Sequence[Assessment]) -> list[Revision]:
         """One revision for each assessment, in order. They come together so that they can be batched."""
-
-
-def with_claims(measured: Measurements, claims: Sequence[Claim]) -> Measurements:
-    """The measurements with these claims, and with the attribution that follows from them."""
-    scores = {**measured.scores, "attribution": attribution_of(claims)}
-    return replace(measured, claims=tuple(claims), scores=scores)
 
 
 async def rescore(

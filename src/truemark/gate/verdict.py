@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from truemark.errors import quote
+
 Decision = Literal["ACCEPT", "REVIEW", "REJECT"]
 FailureType = Literal[
     "none",
@@ -32,6 +34,7 @@ Flag = Literal[
 
 SCORE_PLACES = 4
 NLI_TIER = "nli"
+MAX_QUOTE_CHARACTERS = 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,3 +115,8 @@ class Verdict:
         named = {} if self.id is None else {"id": self.id}
         marked = {"metadata": dict(self.metadata)} if self.metadata else {}
         return named | data | {"scores": dict(self.scores), "claims": claims} | marked
+
+
+def quoted(sentence: str) -> str:
+    """A sentence to put inside a reason: without its full stop, and with room for most sentences."""
+    return quote(sentence.rstrip().removesuffix("."), MAX_QUOTE_CHARACTERS)
