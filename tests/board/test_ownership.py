@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.boards import IN_APRIL, URL, at, files_of
-from support.cli import write_suite
+from support.cli import truemark, write_suite
 
 from truemark import InputError, NotMeasured, run
 from truemark.board import build, load_board, prune, run_weekly
@@ -54,14 +54,44 @@ def test_a_scratch_copys_run_is_not_published(names_its_suite, built_before):
 
 
 @pytest.mark.parametrize("names_its_suite", [True, False])
-def test_a_board_follows_its_suite_when_that_is_moved_and_edited(names_its_suite):
+def test_a_board_follows_its_suite_when_that_is_moved_and_later_edited(names_its_suite):
     write_folder(names_its_suite=names_its_suite)
     first = run("production").run
     published()
     shutil.move("production", "moved")
-    write_folder("moved", "ok again", names_its_suite)
     second = run("moved").run
     assert published("moved") == [first, second]
+    write_folder("moved", "ok again", names_its_suite)
+    third = run("moved").run
+    assert published("moved") == [first, second, third]
+
+
+@pytest.mark.parametrize("names_its_suite", [True, False])
+def test_a_copy_does_not_take_the_board_over_while_the_suite_is_out_of_sight(names_its_suite):
+    write_folder(names_its_suite=names_its_suite)
+    own = run("production").run
+    published()
+    shutil.copytree("production", "copy")
+    shutil.move("production", "elsewhere")
+    assert published("copy") == [own]
+    write_folder("copy", "no", names_its_suite)
+    edited = run("copy").run
+    with pytest.raises(InputError, match="truemark adopt"):
+        published("copy")
+    write_folder("copy", "ok", names_its_suite)
+    assert published("copy") == [own]
+    assert truemark("adopt", "copy", "production").code == 0
+    assert published("copy") == [own, edited]
+
+
+def test_the_weekly_job_goes_on_in_a_fresh_and_edited_checkout():
+    write_folder()
+    first = weekly().summary.run
+    shutil.rmtree("production")
+    write_folder("checkout", "ok again")
+    second = weekly("checkout", now=datetime.now(UTC) + timedelta(days=7)).summary.run
+    with Store() as store, open_history(store, load_board("checkout")) as history:
+        assert [each.id for each in history.runs] == [second, first]
 
 
 def test_a_fresh_clone_beside_the_original_finds_the_week_done():

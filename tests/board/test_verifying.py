@@ -134,7 +134,7 @@ def test_pages_of_another_release_are_never_called_intact_and_their_figures_are_
         edit(name, "<main>", "<main class=other>")
     cover_tracks()
     verified = verify_site(site)
-    assert (verified.faults, set(verified.unchecked)) == ([], {*WITH_FIGURES, "site.json"})
+    assert (verified.faults, set(verified.unchecked), verified.intact) == ([], set(WITH_FIGURES), False)
     for name in WITH_FIGURES:
         edit(name, "75.5", "95.5")
     edit(f"{ROW}/2026-02.csv", "70.0", "90.0")
@@ -142,12 +142,48 @@ def test_pages_of_another_release_are_never_called_intact_and_their_figures_are_
     assert len(verify_site(site).faults) == len(WITH_FIGURES) + 1
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("methodology.html", ">4<", ">40<"),
+        ("style.css", "body {", ".notice { display: none } body {"),
+        ("data.json", '"hidden": false', '"hidden": true'),
+        ("data.json", "no run was made", "a holiday"),
+    ],
+)
+def test_claiming_another_release_gets_no_edit_verified(site, name, old, new):
+    edit("site.json", '"layout": "', '"layout": "other')
+    cover_tracks()
+    assert verify_site(site).intact
+    edit(name, old, new)
+    cover_tracks()
+    assert not verify_site(site).intact
+
+
+def test_a_newer_site_json_asks_for_a_newer_truemark(site):
+    edit("site.json", '"format": 1', '"format": 2')
+    result = truemark("board", "verify", site)
+    assert result.code == 2 and "site.json has format 2" in result.err and "Upgrade" in result.err
+
+
+def test_the_store_does_not_vouch_for_a_site_built_from_other_unsealed_scores(publisher):
+    publisher.imports(scores("a", "2026-03-02", [70, 81]))
+    publisher.builds()
+    assert truemark("board", "verify", "board.yaml", "site").code == 0
+    with Store("forger") as store:
+        forger = Publisher(store)
+        forger.imports(scores("a", "2026-03-02", [90, 91]))
+        forger.builds(out="forged")
+    result = truemark("board", "verify", "board.yaml", "forged")
+    assert result.code == 3 and "not the one that the store built last" in result.out
+
+
 def test_a_site_of_the_first_release_is_reported_for_what_could_be_checked():
     shutil.copytree(Path(__file__).parents[1] / "formats/v1/site", "site")
     result = truemark("board", "verify", "site")
-    assert result.code == 0 and "intact" not in result.out
+    assert result.code == 3 and "intact" not in result.out
     assert "only in part" in result.out and "release 0.1.0" in result.out
-    assert "Not checked in full: index.html" in result.out and "not here: all.html" in result.out
+    assert "Not checked in full: data.json, index.html" in result.out and "not here: all.html" in result.out
     pages = ("index.html", "months/2025-03.html", f"{ROW}/index.html")
     for name in pages:
         edit(name, "<b>85.0", "<b>95.0")

@@ -77,7 +77,10 @@ def test_a_policy_still_decides(old_files):
 
 def test_a_published_edition_verifies_and_is_rebuilt_byte_for_byte(old_files):
     edition = Path("site/scores/2025-03.json").read_bytes()
-    for words in ("verify site", "verify board.yaml site", "build board.yaml", "verify board.yaml site"):
+    for words in ("site", "board.yaml site"):
+        checked = json.loads(command("board", "verify", *words.split(), "--json").out)
+        assert [(each["editions"], each["faults"]) for each in checked.values()] == [(1, [])] * len(checked)
+    for words in ("build board.yaml", "verify site", "verify board.yaml site"):
         result = command("board", *words.split())
         assert result.code == 0, result
     [row] = json.loads(Path("site/data.json").read_bytes())["rows"]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 
 from truemark.board.history import WAIT_FOR_BOARD, History, open_history
@@ -11,7 +12,7 @@ from truemark.board.site import Draft, SiteWriter, holds_site, replacing
 from truemark.board.verifying import Verification, missing_from_store, read_chain, read_published
 from truemark.board.weeks import day_of, week_of
 from truemark.errors import InputError, NotMeasured
-from truemark.store import Store
+from truemark.store import Run, Store
 from truemark.store.boards import Ledger, PageDate
 
 
@@ -44,10 +45,9 @@ def build(
         if not trust_clock and history.due(day_of(now)):
             history.require_plausible_clock(now)
         sealed = history.seal_due(day_of(now))
-        late = history.too_late()
         with replacing(out) as draft:
             ledger, writer = history.ledger, SiteWriter(draft.write)
-            _write_months(history, draft, writer)
+            late = _write_months(history, draft, writer)
             late_weeks = {week_of(run.started_at) for run in late}
             site = writer.site(board, ledger.seals(), ledger.notices(), week_of(now), late_weeks)
             dates = _PageDates(ledger, day_of(now))
@@ -61,7 +61,7 @@ def build(
         provisional=history.open_months(),
         gaps={gap.week: gap.cause for gap in site.gaps},
         too_late=[run.id for run in late],
-        left_out=dict(history.left_out()),
+        left_out=history.ownership.left_out,
         scale_unused=bool(board.scale) and {result.scale.kind for result in site.results} == {"chrF"},
     )
 
@@ -81,11 +81,14 @@ def require_replaceable(history: History, out: Path) -> None:
         )
 
 
-def _write_months(history: History, draft: Draft, writer: SiteWriter) -> None:
-    verified = Verification()
-    for month in read_chain(history.ledger.seals(), history.ledger.edition, verified):
-        draft.write(scores_file(month.month), history.ledger.edition(month.month))
+def _write_months(history: History, draft: Draft, writer: SiteWriter) -> list[Run]:
+    """Returns the runs that came too late for their month's edition."""
+    verified, late = Verification(), []
+    edition = lru_cache(maxsize=1)(history.ledger.edition)
+    for month in read_chain(history.ledger.seals(), edition, verified):
+        draft.write(scores_file(month.month), edition(month.month))
         writer.add_month(month)
+        late += history.too_late_for(month)
     if verified.faults:
         raise NotMeasured(
             "\n".join([*verified.faults, "Nothing was published. Restore the store from a backup."])
@@ -93,6 +96,7 @@ def _write_months(history: History, draft: Draft, writer: SiteWriter) -> None:
     for month in map(history.month, history.open_months()):
         draft.write(scores_file(month.month), month.text())
         writer.add_month(month)
+    return late
 
 
 class _PageDates:

@@ -1,6 +1,6 @@
 """A board's history: its sealed and open months."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from truemark.board.months import Month, aggregate, digest, read_month
-from truemark.board.owner import settle_owner
+from truemark.board.owner import Ownership, settle_owner
 from truemark.board.scores import ScoredRun
 from truemark.board.settings import Board
 from truemark.board.stored import RunReader, require_columns
@@ -57,26 +57,17 @@ class History:
         return due
 
     @cached_property
-    def runs(self) -> list[Run]:
-        """The stored runs of the board's own suite, newest first."""
-        owner = self.owner  # First, since settling it may hand runs over.
-        return [run for run in self._store.runs.all(self.board.suite) if run.owner == owner]
-
-    @cached_property
-    def owner(self) -> str | None:
+    def ownership(self) -> Ownership:
         return settle_owner(self._store, self.board, self.ledger)
 
-    def left_out(self) -> Counter[str]:
-        """How many runs the other suites of the same name have, by their files."""
-        return Counter(run.owner for run in self._store.runs.all(self.board.suite) if run.owner != self.owner)
+    @property
+    def runs(self) -> list[Run]:
+        """The stored runs of the board's own suite, newest first."""
+        return self.ownership.runs
 
-    def too_late(self) -> list[Run]:
-        """The runs that were made after their month was sealed, and so are in no edition."""
-        sealed = {seal.month for seal in self.ledger.seals()} & self._stored_runs.keys()
-        held = {month: self.month(month).runs_by_id for month in sealed}
-        return [
-            run for month in sorted(held) for run in self._stored_runs[month] if run.id not in held[month]
-        ]
+    def too_late_for(self, edition: Month) -> list[Run]:
+        """The runs of its month that were made after it was sealed."""
+        return [run for run in self._stored_runs.get(edition.month, ()) if run.id not in edition.runs_by_id]
 
     def require_plausible_clock(self, now: datetime) -> None:
         """Sealing is for good, so the runs of the open months must lead up to `now` without a long gap."""

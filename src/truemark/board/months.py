@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import date
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import orjson
 from pydantic import BaseModel, TypeAdapter
@@ -18,9 +18,10 @@ from truemark.errors import InputError
 from truemark.store.boards import Notice, Seal
 from truemark.tables import write_csv
 
+# Of an edition and data.json.
 FORMAT = 1
-
-_Model = TypeVar("_Model", bound=BaseModel)
+# Of site.json. A board's settings are in it, so a new setting raises it.
+SITE_FORMAT = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,15 +72,15 @@ def aggregate(suite: str, month: str, by: Sequence[str], scored: Iterable[Scored
 def read_month(text: str) -> Month:
     """Raises `ValueError` for text that is no month."""
     data = orjson.loads(text)
-    refuse_newer_format(data, "An edition")
+    _refuse_newer_format(data, "An edition", FORMAT)
     return _JSON.validate_python(data)
 
 
-def refuse_newer_format(data: object, subject: str) -> None:
+def _refuse_newer_format(data: object, subject: str, newest: int) -> None:
     version = data.get("format") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > FORMAT:
+    if isinstance(version, int) and version > newest:
         raise InputError(
-            f"{subject} has format {version}, and this truemark reads up to {FORMAT}. Upgrade it."
+            f"{subject} has format {version}, and this truemark reads up to {newest}. Upgrade truemark."
         )
 
 
@@ -104,6 +105,9 @@ ROW_FIELDS = ("month", "interval", *_CSV_FIELDS)
 class Published(BaseModel):
     """`months` lists every month that has a file of scores, sealed or not."""
 
+    FILE: ClassVar = "data.json"
+    NEWEST_FORMAT: ClassVar = FORMAT
+
     format: int
     generator: str
     suite: str
@@ -121,6 +125,9 @@ class BuiltFrom(BaseModel):
     `layout` is a fingerprint of the code that wrote them, in `week`.
     """
 
+    FILE: ClassVar = "site.json"
+    NEWEST_FORMAT: ClassVar = SITE_FORMAT
+
     format: int
     release: str
     layout: str
@@ -129,10 +136,13 @@ class BuiltFrom(BaseModel):
     board: dict[str, Any]
 
 
-def parse_file(model: type[_Model], content: bytes, place: Path) -> _Model:
+SiteFile = TypeVar("SiteFile", Published, BuiltFrom)
+
+
+def parse_file(model: type[SiteFile], content: bytes, place: Path) -> SiteFile:
     """Raises `ValueError` for content that is not such a file."""
     data = orjson.loads(content)
-    refuse_newer_format(data, f"The site in {place}")
+    _refuse_newer_format(data, str(place / model.FILE), model.NEWEST_FORMAT)
     return model.model_validate(data)
 
 

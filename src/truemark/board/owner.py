@@ -1,6 +1,7 @@
 """Which suite file's runs a board publishes, when the store has several suites of its name."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from truemark.board.settings import Board
 from truemark.errors import InputError
@@ -10,30 +11,55 @@ from truemark.store.boards import Ledger
 from truemark.suite import load_suite
 
 
-def settle_owner(store: Store, board: Board, ledger: Ledger) -> str | None:
-    """The board follows a suite that is gone to its new place. None while there is no `run` and no run.
+class Ownership(NamedTuple):
+    """`runs` are the `owner` file's, newest first. `left_out` counts those of its namesakes, by file.
 
-    While the suite is still there, a copy that asks the same only stands in for it.
+    There is no owner while the board has no `run` and the store no run.
     """
+
+    owner: str | None
+    runs: list[Run]
+    left_out: dict[str, int]
+
+
+def settle_owner(store: Store, board: Board, ledger: Ledger) -> Ownership:
+    """The board follows a suite that was moved. A copy that asks the same only stands in for it."""
     runs: dict[str, list[Run]] = {}
     for run in reversed(store.runs.all(board.suite)):
         runs.setdefault(run.owner, []).append(run)
     known = ledger.known()
     before = str(Path(known.suite_id).resolve()) if known and known.suite_id else None
     owner = _named(board, runs) or _successor(before, runs) or before or _only(board, runs)
-    if owner is None or owner == before:
-        return owner
-    if before in runs and not is_gone(before) and (latest := _latest_full(runs[before])):
-        if asks_the_same(load_suite(owner, "plan"), latest):
-            return before
+    if before and owner and owner != before and not _succeeds(board, owner, before, runs):
+        owner = before
+    own = runs.get(owner or "", [])
+    if owner and owner != before:
+        for former in [before] if before else _former_places(owner, runs, ledger):
+            store.runs.hand_over(board.suite, former, owner)
+            own = runs.pop(former, []) + own
+        ledger.publish_runs_of(owner)
+    left_out = {other: len(theirs) for other, theirs in runs.items() if other != owner}
+    return Ownership(owner, sorted(own, key=lambda run: run.started_at, reverse=True), left_out)
+
+
+def _succeeds(board: Board, file: str, before: str, runs: dict[str, list[Run]]) -> bool:
+    """Whether the board passes from `before` to this file. Raises `InputError` for another suite.
+
+    A suite that is gone may only be on another machine. So its place is taken only by a file whose runs all
+    came later and asked the same.
+    """
+    if not (latest := _latest_full(runs.get(before, []))):
+        return True
+    made = [run for run in runs.get(file, ()) if not run.is_preview]
+    if is_gone(file) or (is_gone(before) and not made):
+        return False
+    suite = load_suite(file, "plan")
+    if not asks_the_same(suite, latest):
         raise InputError(
-            f"The board '{board.key}' publishes the runs of {before}, and {owner} is another suite. For a "
-            f"board of its own, give this one a `name`. {adoption_hint(before, owner)}"
+            f"The board '{board.key}' publishes the runs of {before}, and {file} is another suite. For a "
+            f"board of its own, give this one a `name`. {adoption_hint(before, file)}"
         )
-    for former in [before] if before else _former_places(owner, runs, ledger):
-        store.runs.hand_over(board.suite, former, owner)
-    ledger.publish_runs_of(owner)
-    return owner
+    return before in _predecessors(file, runs) and all(asks_the_same(suite, run) for run in made)
 
 
 def _named(board: Board, runs: dict[str, list[Run]]) -> str | None:

@@ -58,26 +58,37 @@ def print_verified(screen: Screen, checked: Mapping[str, Verification]) -> None:
                 screen.line(f"  {fault}")
             if more := verified.faults[MAX_FAULTS_SHOWN:]:
                 screen.line(f"  And {len(more):,} more, which --json lists.")
+        elif verified.unchecked and place == "store":
+            screen.line(("The site is not the one that the store built last.", "yellow"))
+            screen.line(f"  Its editions and notices are the store's: {_checked(verified)}.")
+            _print_names(screen, "These pages are older, or were changed", verified.unchecked)
         elif not verified.editions and not verified.rows and not verified.files:
             screen.line(f"The {place} holds no edition of this board, so there was nothing to check.")
         else:
-            found = f"{counted(verified.editions, 'edition')} in the chain, {counted(verified.rows, 'row')}"
-            found += " recomputed"
-            if verified.files:
-                found += f", {counted(verified.files, 'file')} checked"
-            if verified.unchecked:
-                screen.line((f"The {place} could be checked only in part:", "yellow"), f" {found}.")
-                screen.line(
-                    f"  Its pages were written by {verified.built_by}, and this truemark writes others."
-                )
-                screen.line("  On them, only each result's headline figures, median and mean were checked.")
-            else:
-                screen.line((f"The {place} is intact:", "green"), f" {found}.")
-            _print_names(screen, "Not checked in full", verified.unchecked)
-            _print_names(screen, "Listed by the site, but not here", verified.absent)
-            _print_names(screen, "No part of the site, so not checked", verified.others)
-            if verified.head:
-                screen.line(f"  The newest edition's hash is {verified.head}")
+            _print_faultless(screen, place, verified)
+
+
+def _print_faultless(screen: Screen, place: str, verified: Verification) -> None:
+    if verified.intact:
+        screen.line((f"The {place} is intact:", "green"), f" {_checked(verified)}.")
+    else:
+        screen.line((f"The {place} could be checked only in part:", "yellow"), f" {_checked(verified)}.")
+        screen.line(f"  It says that {verified.built_by} wrote its pages, and this truemark writes others.")
+        screen.line("  On them, only each result's headline figures, median and mean were checked.")
+        screen.line(
+            "  For a whole check, build the site again, or verify it with the truemark that built it."
+        )
+    _print_names(screen, "Not checked in full", verified.unchecked)
+    _print_names(screen, "Listed by the site, but not here", verified.absent)
+    _print_names(screen, "No part of the site, so not checked", verified.others)
+    if verified.head:
+        screen.line(f"  The newest edition's hash is {verified.head}")
+
+
+def _checked(verified: Verification) -> str:
+    chain = f"{counted(verified.editions, 'edition')} in the chain"
+    files = f", {counted(verified.files, 'file')} checked" if verified.files else ""
+    return f"{chain}, {counted(verified.rows, 'row')} recomputed{files}"
 
 
 def _print_names(screen: Screen, heading: str, names: Sequence[str]) -> None:

@@ -11,16 +11,16 @@ from dataclasses import asdict, dataclass, field
 from datetime import date
 from html import unescape
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from jinja2 import TemplateError
-from pydantic import BaseModel
 
 from truemark.board.history import chain_is_whole
 from truemark.board.months import (
     BuiltFrom,
     Month,
     Published,
+    SiteFile,
     as_csv,
     digest,
     parse_file,
@@ -33,7 +33,7 @@ from truemark.board.settings import Board
 from truemark.board.site import SiteWriter, layout
 from truemark.board.site.files import ARCHIVE, MANIFEST, SiteFiles, is_site, manifest, open_site
 from truemark.board.site.naming import points
-from truemark.errors import InputError
+from truemark.errors import FELL_SHORT, FINE, NOT_MEASURED, InputError
 from truemark.store import Store
 from truemark.store.boards import Ledger, Seal
 
@@ -42,7 +42,6 @@ TOLERANCE = 1e-6
 # From a site's first month to the week in which it was built.
 MAX_YEARS = 100
 
-_Model = TypeVar("_Model", bound=BaseModel)
 # What files that were tampered with can raise, when they are taken for what they should be.
 _NONSENSE = (LookupError, TypeError, ValueError, ArithmeticError, StopIteration, TemplateError)
 
@@ -64,6 +63,7 @@ class Verification:
 
     `files` of a site were checked in full. `others` are in its folder and no part of it, such as CNAME.
     Of a site `built_by` another release, some files are `unchecked`, and some that it lists may be `absent`.
+    For a store, `unchecked` are the site's pages that are not as it last built them.
     """
 
     editions: int = 0
@@ -76,9 +76,20 @@ class Verification:
     unchecked: list[str] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)
 
+    @property
+    def exit_code(self) -> int:
+        """A forger can claim another release, so what could not be checked never passes."""
+        if self.faults:
+            return FELL_SHORT
+        return NOT_MEASURED if self.unchecked or self.absent else FINE
+
+    @property
+    def intact(self) -> bool:
+        return self.exit_code == FINE
+
 
 def verify_store(store: Store, board: Board, folder: Path | None = None) -> Verification:
-    """Check the chain of editions and recompute their figures; and that those in `folder` are the same."""
+    """Check the chain of editions and recompute their figures; and that it built the site in `folder`."""
     ledger = Ledger(store.database, board.key)
     verified = Verification()
     for month in read_chain(ledger.seals(), ledger.edition, verified):
@@ -89,7 +100,20 @@ def verify_store(store: Store, board: Board, folder: Path | None = None) -> Veri
         verified.faults += [
             f"The site has {what}, which the store lacks." for what in missing_from_store(ledger, folder)
         ]
+        verified.unchecked = _not_as_last_built(ledger, folder)
     return verified
+
+
+def _not_as_last_built(ledger: Ledger, folder: Path) -> list[str]:
+    """No edition vouches for settings or unsealed months, but the store has a digest of each page."""
+    with open_site(folder) as files:
+
+        def digests(name: str) -> set[str]:
+            text = files.text(name)
+            return set(map(digest, {text, text.replace("\r\n", "\n")}))
+
+        pages = ledger.page_dates()
+        return sorted(name for name in pages.keys() & files.names if pages[name].digest not in digests(name))
 
 
 def verify_site(folder: Path) -> Verification:
@@ -103,7 +127,7 @@ def verify_site(folder: Path) -> Verification:
 def read_published(folder: Path) -> Published:
     try:
         with open_site(folder) as files:
-            return parse_file(Published, files.read("data.json"), folder)
+            return parse_file(Published, files.read(Published.FILE), folder)
     except InputError:
         raise
     except ValueError:
@@ -174,8 +198,8 @@ class _SiteCheck:
 
     def run(self) -> Verification:
         self._faults += self._files.faults
-        published = self._read(Published, "data.json")
-        built_from = self._read(BuiltFrom, "site.json") if "site.json" in self._files.names else None
+        published = self._read(Published)
+        built_from = self._read(BuiltFrom) if BuiltFrom.FILE in self._files.names else None
         if published and not self._faults:
             try:
                 self._check_scores(published)
@@ -187,13 +211,13 @@ class _SiteCheck:
                 self._faults.append("data.json, site.json and the scores do not fit together.")
         return self._verified
 
-    def _read(self, model: type[_Model], name: str) -> _Model | None:
+    def _read(self, model: type[SiteFile]) -> SiteFile | None:
         try:
-            return parse_file(model, self._files.read(name), self._files.place)
+            return parse_file(model, self._files.read(model.FILE), self._files.place)
         except InputError:
             raise
         except ValueError:
-            self._faults.append(f"{name} is missing or unreadable.")
+            self._faults.append(f"{model.FILE} is missing or unreadable.")
             return None
 
     def _compare(self, name: str, text: str) -> None:
@@ -230,6 +254,7 @@ class _SiteCheck:
         else:
             self._verified.built_by = f"another build of truemark ({built_from.release:.20})"
             self._same = {name: same for name, same in self._same.items() if same or _is_scores(name)}
+            self._same[BuiltFrom.FILE] = True  # It names its own release, and the rest was made from it.
             ours = listed
         if self._verified.built_by:
             self._check_figures(published)
@@ -264,10 +289,9 @@ class _SiteCheck:
             )
             return
         by_page = {row["page"]: right for right, row in zip(self._rows, published.rows, strict=True)}
-        self._same["data.json"] = all(
-            _agree(right, {name: row.get(name) for name in right})
-            for right, row in zip(self._rows, published.rows, strict=True)
-        )
+        rows = zip(self._rows, published.rows, strict=True)
+        if not all(_agree(right, {name: row.get(name) for name in right}) for right, row in rows):
+            self._same[Published.FILE] = False
         self._compare("data.csv", as_csv(published.by, published.rows))
         for page in {*by_page, *(name for name in self._files.names if name.endswith(".html"))}:
             if not self._same.get(page) and not _shows_truly(page, self._files.text(page), by_page):
@@ -303,6 +327,7 @@ def _first_release_files(published: Published, names: set[str]) -> set[str]:
     pages = {row["page"] for row in published.rows}
     return {
         MANIFEST,
+        Published.FILE,
         *filter(_FIRST_FILES.fullmatch, names),
         *(f"months/{month}.html" for month in published.months),
         *(f"{posixpath.dirname(page)}/index.html" for page in pages),

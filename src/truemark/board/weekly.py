@@ -56,19 +56,20 @@ def run_weekly(
             if not trust_clock:
                 history.require_plausible_clock(now)
             imported = {run.record.week for run in history.imported(month_of(now)) if not run.record.cause}
+            owner = history.ownership.owner
             runs = [run for run in history.runs if week_of(run.started_at) == week]
         if week not in imported and all(why_uncounted(store, run) for run in runs):
             suite = _suite(board, board.run)
             try:
                 summary = runner(suite, store, _to_resume(store, suite, runs))
                 made = store.runs.get(summary.run)
-                if made.owner != history.owner:  # A copy stood in for the board's suite.
-                    made = store.runs.update(made, suite_id=history.owner)
+                if made.owner != owner:  # A copy stood in for the board's suite.
+                    made = store.runs.update(made, suite_id=owner)
                 cause = why_uncounted(store, made)
             except NotMeasured as error:
                 cause = str(error)
         built = build(store, board, out, now=now, trust_clock=True)
-        pruned = prune(store, board.keep, now=now, suite=board.suite, owner=history.owner)
+        pruned = prune(store, board.keep, now=now, suite=board.suite, owner=owner)
         return Weekly(week, summary, cause, built, pruned)
 
 

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import orjson
 from jinja2 import BytecodeCache, Environment
 from jinja2.bccache import Bucket
-from pydantic import BaseModel
 
 from truemark.board.months import (
     FORMAT,
     GENERATOR,
+    SITE_FORMAT,
     BuiltFrom,
     Month,
     Published,
@@ -200,15 +200,15 @@ class _Pages:
             rows=rows,
         )
         built_from = BuiltFrom(
-            format=FORMAT,
+            format=SITE_FORMAT,
             release=version("truemark"),
             layout=layout(site),
             week=site.week,
             late_weeks=site.late_weeks,
             board=site.board.published(),
         )
-        self._json("data.json", data)
-        self._json("site.json", built_from)
+        for file in (data, built_from):
+            self._write(file.FILE, orjson.dumps(file.model_dump(), option=orjson.OPT_INDENT_2).decode())
         self._write("data.csv", as_csv(site.board.by, rows))
 
     def sitemap(self) -> None:
@@ -226,9 +226,6 @@ class _Pages:
                 index.append((f"sitemap-{number}.xml", max(day for _, day in part)))
             self._write("sitemap.xml", render(outer="sitemapindex", inner="sitemap", entries=index))
         self._write("robots.txt", f"User-agent: *\nAllow: /\n\nSitemap: {self._site.board.url}sitemap.xml\n")
-
-    def _json(self, name: str, data: BaseModel) -> None:
-        self._write(name, orjson.dumps(data.model_dump(), option=orjson.OPT_INDENT_2).decode())
 
     def _page(
         self, address: str, template: str, changed: date | None, shown: Sequence[SiteRow], /, **values: Any

@@ -143,8 +143,8 @@ def show(location: Path, month: str, reason: str, only: tuple[str, ...]) -> None
 def verify(location: Path, folder: Path | None, as_json: bool) -> None:
     """Detect tampering in the store, and in any file of a published FOLDER.
 
-    Exits with 1 if there is any. A reader needs no board file or store: give the folder alone, or the site's
-    archive.
+    Exits with 1 if there is any, and with 3 if a file could not be checked. A reader needs no board file or
+    store: give the folder alone, or the site's archive.
 
     \b
     Example:
@@ -172,11 +172,11 @@ def verify(location: Path, folder: Path | None, as_json: bool) -> None:
     if folder:
         checked["site"] = verify_site(folder)
     if as_json:
-        print_json(checked)
+        print_json({place: vars(each) | {"intact": each.intact} for place, each in checked.items()})
     else:
         print_verified(Screen(), checked)
-    if any(verified.faults for verified in checked.values()):
-        sys.exit(FELL_SHORT)
+    codes = [verified.exit_code for verified in checked.values()]
+    sys.exit(FELL_SHORT if FELL_SHORT in codes else max(codes))
 
 
 @board.command()
