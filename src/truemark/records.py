@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, dataclass_transform
 
 ErrorKind = Literal[
     "timeout", "quota", "rate_limit", "auth", "server", "request", "blocked", "cut_off", "empty", "crash",
@@ -14,6 +14,7 @@ ErrorKind = Literal[
 ]  # fmt: skip
 State = Literal["passed", "failed", "error", "ungraded"]
 Numeric = TypeVar("Numeric", int, float)
+Record = TypeVar("Record")
 
 # These errors are the model's own answer. Retrying them would give it a second chance at the score.
 ANSWERED_BADLY: frozenset[ErrorKind] = frozenset({"blocked", "cut_off", "empty", "max_steps"})
@@ -23,6 +24,15 @@ SUITE_FAULTS: frozenset[ErrorKind] = frozenset({"tool", "user"})
 TRANSCRIPT = "⟦transcript⟧"
 # The default of a field that is filled in once its record is made.
 _NOT_GIVEN: Any = None
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def record(cls: type[Record]) -> type[Record]:
+    """A dataclass that is frozen to the type checker alone, since a frozen one is many times slower to make.
+
+    Users' functions are handed copies.
+    """
+    return dataclass(slots=True, unsafe_hash=True)(cls)
 
 
 @lru_cache(maxsize=4096)
@@ -46,7 +56,7 @@ class Columns(dict[str, Any]):
         return dict.get(self, column_key(name), default)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Passage:
     """A retrieved text. `metadata` travels with it, and is never evidence."""
 
@@ -56,7 +66,7 @@ class Passage:
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ToolCall:
     """`arguments` is JSON data, or the model's text if that was not JSON. `result` is None until it ran.
 
@@ -72,7 +82,7 @@ class ToolCall:
     is_malformed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ContentPart:
     """A piece of a message: text, or an image as its URL, which may be a `data:` URL."""
 
@@ -80,7 +90,7 @@ class ContentPart:
     content: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Message:
     """One turn. `content` is its text; a turn that is more than text also has all of it in `parts`.
 
@@ -111,7 +121,7 @@ class Message:
         return cls(**{**data, "parts": parts, "tool_calls": calls})
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Case:
     """One input with its columns. `messages` are the turns before it.
 
@@ -127,7 +137,7 @@ class Case:
     parts: tuple[ContentPart, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Tool:
     """What a model is told of a tool that it may call. `parameters` is the JSON Schema of its arguments."""
 
@@ -136,7 +146,7 @@ class Tool:
     parameters: Mapping[str, Any] = field(hash=False)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Request:
     """What a target or judge is asked. A chat model gets `system`, the case's earlier turns and `prompt`.
 
@@ -152,7 +162,7 @@ class Request:
     trial_id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Usage:
     """Tokens, and cost in US dollars. None is unknown, never zero."""
 
@@ -177,7 +187,7 @@ def sum_known(numbers: Iterable[Numeric | None]) -> Numeric | None:
     return sum(known) if known else None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Attempt:
     """One try at a call; `error` is None for the try that was answered."""
 
@@ -186,7 +196,7 @@ class Attempt:
     message: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Reply:
     """A usable answer. `model` is who really answered; `raw` is the text before thinking was removed.
 
@@ -217,15 +227,15 @@ class Reply:
 
     def __post_init__(self) -> None:
         # `replace` gives every field, so a copy reports what its original did, and whatever it has gained.
-        put = object.__setattr__
+        made: Any = self
         if self.reports_passages is None or self.passages:
-            put(self, "reports_passages", self.passages is not None)
+            made.reports_passages = self.passages is not None
         if self.reports_calls is None or self.tool_calls:
-            put(self, "reports_calls", self.tool_calls is not None)
+            made.reports_calls = self.tool_calls is not None
         if self.passages is None:
-            put(self, "passages", ())
+            made.passages = ()
         if self.tool_calls is None:
-            put(self, "tool_calls", ())
+            made.tool_calls = ()
 
     @property
     def whole_turns(self) -> tuple[Message, ...]:
@@ -240,7 +250,7 @@ class Reply:
         return self.data is not None or self.reports_passages or self.reports_calls or bool(self.turns)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Failure:
     """No usable answer. `message` holds the provider's words, and `text` whatever part of a reply came.
 
@@ -261,7 +271,7 @@ class Failure:
     tool_seconds: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Grade:
     """What one check says of one reply. `passed` is None when it could not decide.
 
@@ -284,7 +294,7 @@ class Grade:
         return Grade(self.passed, self.reason, self.score, self.judge, self.usage, self.detail, basis)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Trial:
     """One finished case x target x repeat, with a grade for each check that applies, by the check's name.
 

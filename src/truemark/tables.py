@@ -31,7 +31,7 @@ from truemark.inputs.files import (
 )
 from truemark.inputs.grids import SheetCells, delimited_rows
 from truemark.inputs.json_rows import json_rows, parquet_rows
-from truemark.records import Columns, column_key
+from truemark.records import Columns, column_key, record
 
 SHEETS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
 DELIMITED = frozenset({".csv", ".tsv"})
@@ -39,7 +39,7 @@ JSON_LINES = frozenset({".jsonl", ".ndjson"})
 MAX_PROBLEMS = 1000
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Row:
     """`line` is where the row starts; in a file that has no lines, its position.
 
@@ -260,40 +260,53 @@ def to_number(
 
 def decimal_mark(cells: Iterable[Any]) -> str | None:
     """The decimal mark that a column's unambiguous numbers agree on, if they do."""
-    return _only(_marks_in(cells))
+    return _only({mark for cell in cells if type(cell) is str for mark in _sure_mark(cell)})
 
 
-def decimal_marks(rows: Iterable[Mapping[str, Any]], usual: str | None) -> dict[str, str]:
-    """Each column's decimal mark, where its own numbers tell it, or else the table's and the `usual` mark."""
-    columns: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
+class Numerals:
+    """A table's numbers that have a point or a comma. They `are_in_doubt` if any reads with either mark."""
+
+    def __init__(self) -> None:
+        self.are_in_doubt = False
+        self._marks: dict[str, set[str]] = defaultdict(set)
+
+    def add(self, row: Mapping[str, Any]) -> None:
         for name, cell in row.items():
-            numbers = columns[name]
-            if type(cell) is str and _has_mark(cell) and HAS_MARK.search(cell):
-                numbers.add(cell)
-    own = {name: _marks_in(numbers) for name, numbers in columns.items()}
-    seen = set().union(*own.values())
-    # Beside numbers with a point, in a file where that is usual, `1,2` is a list.
-    shared = "." if usual == "." and "." in seen else _only(seen.union(usual or ()))
-    return {name: mark for name, marks in own.items() if (mark := _only(marks) or shared)}
+            marks = self._marks[name]
+            if type(cell) is list:
+                self.are_in_doubt |= _reads_either_way(cell)
+            elif type(cell) is str and len(cell) <= MAX_NUMERAL_CHARS and HAS_MARK.search(cell):
+                marks.update(_sure_mark(cell))
+                self.are_in_doubt |= _reads_either_way(cell)
+
+    def marks(self, usual: str | None) -> dict[str, str]:
+        """Each column's decimal mark, where its own numbers tell it, or else the table's and the `usual`."""
+        seen = set().union(*self._marks.values())
+        # Beside numbers with a point, in a file where that is usual, `1,2` is a list.
+        shared = "." if usual == "." and "." in seen else _only(seen.union(usual or ()))
+        return {name: mark for name, marks in self._marks.items() if (mark := _only(marks) or shared)}
 
 
 def with_decimal_mark(cell: Any, mark: str | None) -> Any:
     """The cell, made to carry the mark if it holds a number that could be read with either."""
     if isinstance(cell, list):
         return [with_decimal_mark(item, mark) for item in cell]
-    if mark and type(cell) is str and _has_mark(cell) and EITHER_MARK.search(cell):
+    if mark and _reads_either_way(cell):
         return Numeral(cell) if mark == "." else CommaNumeral(cell)
     return cell
 
 
-def _has_mark(cell: str) -> bool:
-    return len(cell) <= MAX_NUMERAL_CHARS and ("." in cell or "," in cell)
+def _reads_either_way(cell: Any) -> bool:
+    if type(cell) is list:
+        return any(map(_reads_either_way, cell))
+    return type(cell) is str and len(cell) <= MAX_NUMERAL_CHARS and bool(EITHER_MARK.search(cell))
 
 
-def _marks_in(cells: Iterable[Any]) -> set[str]:
-    readings = (_readings(cell.rstrip("% ")) for cell in cells if type(cell) is str)
-    return {mark for reading in readings if len(reading) == 1 for mark in reading}
+@lru_cache(maxsize=4096)
+def _sure_mark(cell: str) -> str:
+    """The one decimal mark that the number can be read with; empty if there is none, or if both fit."""
+    readings = _readings(cell.rstrip("% "))
+    return next(iter(readings)) if len(readings) == 1 else ""
 
 
 def _only(marks: set[str]) -> str | None:

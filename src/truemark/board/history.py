@@ -17,6 +17,7 @@ from truemark.board.weeks import day_of, month_of, sealing_day
 from truemark.errors import InputError, NotMeasured
 from truemark.store import Run, Store
 from truemark.store.boards import Ledger, Seal
+from truemark.suite.paging import Cases
 
 WAIT_FOR_BOARD = 1800.0
 # A weekly job may pause for some months. After a longer silence, a wrong year is the likelier cause.
@@ -88,7 +89,7 @@ class History:
     @cached_property
     def _stored_runs(self) -> dict[str, list[Run]]:
         if newest := next((run for run in self.runs if not run.is_preview), None):
-            require_columns((planned.case for planned in self._store.runs.cases(newest)), self.board.by)
+            require_columns(Cases(planned.case for planned in self._store.runs.cases(newest)), self.board.by)
         by_month = defaultdict(list)
         for run in self.runs:
             by_month[month_of(run.started_at)].append(run)

@@ -1,7 +1,7 @@
 """The scores of the store's own runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, product
 from statistics import fmean
@@ -25,6 +25,7 @@ from truemark.runs.summary import faults_on_our_side
 from truemark.store import PlannedTarget, Run, Store
 from truemark.suite import fingerprint
 from truemark.suite.cases import column_names
+from truemark.suite.paging import Cases
 from truemark.templates import as_text
 
 
@@ -54,7 +55,7 @@ def public_name(target: str) -> str:
     return f"endpoint-{fingerprint(target)[:6]}" if "://" in target else target
 
 
-def require_columns(cases: Iterable[Case], by: Sequence[str]) -> None:
+def require_columns(cases: Cases, by: Sequence[str]) -> None:
     """A misspelt column must not be sealed into a month as one row without a name."""
     known = column_names(cases)
     problems = [

@@ -85,7 +85,7 @@ class CaseTest(pytest.Item):
 def _narrowed(suite: Suite, keys: Sequence[tuple[str, str]]) -> Suite:
     """A run of fewer than all the tests is stored as a preview."""
     case_ids, names = {case for case, _ in keys}, {target for _, target in keys}
-    cases = [case for case in suite.cases if case.id in case_ids]
+    cases = suite.with_cases(case_ids).cases
     targets = [target for target in suite.targets if target.name in names]
     is_whole = (len(cases), len(targets)) == (len(suite.cases), len(suite.targets))
     only = () if is_whole else tuple(sorted(f"id={case}" for case in case_ids))

@@ -1,7 +1,7 @@
 """Judging each target's reply against one target's, in both orders."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -16,8 +16,6 @@ from truemark.store.pairwise import Outcome, Pair
 from truemark.suite import case_fingerprint
 from truemark.templates import as_text
 from truemark.waiting import for_each
-
-CASES_PER_READ = 100
 
 # Changing these words needs a new `planning.PAIRWISE_PROMPT_VERSION`.
 _TASK = """You are comparing two assistants' replies, A and B, to the same input, by one criterion.
@@ -52,7 +50,7 @@ def require_pairs(plan: Plan) -> None:
 
 
 def drop_outdated_pairs(
-    store: Store, run: Run, plan: Plan, cases: Sequence[Case], *, everything: bool
+    store: Store, run: Run, plan: Plan, cases: Iterable[Case], *, everything: bool
 ) -> None:
     """Call it before this becomes the run's plan, so that no win rate is ever made of two judgings."""
     if run.plan.pairwise:
@@ -83,9 +81,9 @@ async def judge_pairs(runner: TrialRunner, store: Store, run: Run) -> int:
 
 def _jobs(runner: TrialRunner, store: Store, run: Run) -> Iterator[_Job]:
     assert run.plan.pairwise
-    against, cases = run.plan.pairwise.against, runner.suite.cases
-    for start in range(0, len(cases), CASES_PER_READ):
-        page = {case.id: case for case in cases[start : start + CASES_PER_READ]}
+    against = run.plan.pairwise.against
+    for cases in runner.suite.cases.pages():
+        page = {case.id: case for case in cases}
         pairs = {(p.case, p.target, p.repeat): p for p in store.pairs.read(run, case_ids=page)}
         trials = store.trials.read(run, case_ids=page, states=("passed", "failed", "ungraded"))
         replies = {(trial.case, trial.target, trial.repeat): trial for trial in trials}

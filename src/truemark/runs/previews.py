@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from truemark.errors import InputError, did_you_mean
-from truemark.records import Case
 from truemark.runs.ownership import others_hint, own_runs
 from truemark.store import Run, Store
 from truemark.suite import Suite, fingerprint, slices_of
@@ -46,9 +45,9 @@ def selected(suite: Suite, selection: Selection, store: Store | None = None) -> 
     part = _narrowed(suite, selection)
     if selection.failed:
         assert store
-        part = _with_cases(part, _failed_cases(part, suite, store))
+        part = part.with_cases(_failed_cases(part, suite, store))
     if selection.sample is not None:
-        part = _with_cases(part, _sample(part, selection.sample))
+        part = part.with_cases(_sample(part, selection.sample))
     return part
 
 
@@ -69,7 +68,7 @@ def to_resume(
             raise InputError(f"The suite '{suite.name}' has no run to resume. {advice}")
         run = alike[0]
     if selection.failed or selection.sample:
-        part = _with_cases(part, {case.id for case in store.runs.outline(run)})
+        part = part.with_cases({case.id for case in store.runs.outline(run)})
     return part, run
 
 
@@ -85,10 +84,6 @@ def _narrowed(suite: Suite, selection: Selection) -> Suite:
         targets = [target for target in targets if {target.name, target.model.name} & {*selection.targets}]
     suite = suite.narrowed(selection.only)
     return replace(suite, targets=targets, only=(*suite.only, *selection.options))
-
-
-def _with_cases(suite: Suite, ids: set[str]) -> Suite:
-    return replace(suite, cases=[case for case in suite.cases if case.id in ids])
 
 
 def _failed_cases(suite: Suite, whole: Suite, store: Store) -> set[str]:
@@ -127,18 +122,18 @@ def _sample(suite: Suite, size: int) -> set[str]:
     """
     if size < 1:
         raise InputError("A sample needs at least one case.")
-    groups: dict[tuple[str, ...], list[Case]] = defaultdict(list)
-    for case in sorted(suite.cases, key=lambda case: fingerprint(case.id)):
-        groups[slices_of(case, suite.slice_columns)].append(case)
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for case in suite.cases:
+        groups[slices_of(case, suite.slice_columns)].append(case.id)
     places = [
-        ((n + 0.5) / len(cases), slices, case)
-        for slices, cases in groups.items()
-        for n, case in enumerate(cases)
+        ((n + 0.5) / len(ids), fingerprint(ids[0]), slices, case_id)
+        for slices, ids in ((slices, sorted(ids, key=fingerprint)) for slices, ids in groups.items())
+        for n, case_id in enumerate(ids)
     ]
     covered: set[str] = set()
     first: list[str] = []
     rest: list[str] = []
-    for _, slices, case in sorted(places, key=lambda place: place[0]):
-        (rest if covered.issuperset(slices) else first).append(case.id)
+    for *_, slices, case_id in sorted(places):
+        (rest if covered.issuperset(slices) else first).append(case_id)
         covered.update(slices)
     return set([*first, *rest][:size])

@@ -14,6 +14,7 @@ from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
 from truemark.store import Plan, Run, Store
 from truemark.suite import Suite
+from truemark.suite.paging import Cases
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ async def regrade_run(suite: Suite, store: Store, run: Run, *, everything: bool 
         run = store.runs.get(run.id)
         plan = plan_of(suite, asked_as=run.plan)
         if plan.cases_fingerprint != run.plan.cases_fingerprint:
-            suite = replace(suite, cases=list(_cases_as_asked(suite, store, run)))
+            suite = replace(suite, cases=Cases(_cases_as_asked(suite, store, run)))
             _require_a_check_for_each_case(suite)
             plan = plan_of(suite, asked_as=run.plan)
         plan = continued(plan, run, suite.folder, regrade_all=everything)
@@ -83,21 +84,29 @@ async def _grade_again(runner: TrialRunner, store: Store, run: Run) -> tuple[int
 
 
 def _cases_as_asked(suite: Suite, store: Store, run: Run) -> Iterator[Case]:
-    """Today's version of each case, so that a corrected `expected` counts, unless its question changed."""
-    today = {case.id: case for case in suite.cases}
+    """Today's version of each case, so that a corrected `expected` counts, unless its question changed.
+
+    Those that the suite no longer has come last.
+    """
     models = (target.model for target in suite.targets)
     replies = {column for model in models if model.kind == "column" for column in model.columns()}
     question = asked_columns(suite) - replies
-    for planned in store.runs.cases(run):
-        then = planned.case
-        now = today.get(then.id)
-        if now is None or not _ask_alike(now, then, question):
-            yield then
-        elif now.repeats == then.repeats and _ask_alike(now, then, replies):
-            yield now
-        else:
-            collected = {column: then.columns.get(column) for column in replies}
-            yield replace(now, repeats=then.repeats, columns=Columns(now.columns | collected))
+    left = {case.id for case in store.runs.outline(run)}
+    for page in suite.cases.pages():
+        stored = {each.case.id: each.case for each in store.runs.cases(run, [case.id for case in page])}
+        left.difference_update(stored)
+        for now in page:
+            if (then := stored.get(now.id)) is None:
+                continue
+            if not _ask_alike(now, then, question):
+                yield then
+            elif now.repeats == then.repeats and _ask_alike(now, then, replies):
+                yield now
+            else:
+                collected = {column: then.columns.get(column) for column in replies}
+                yield replace(now, repeats=then.repeats, columns=Columns(now.columns | collected))
+    if left:
+        yield from (each.case for each in store.runs.cases(run) if each.case.id in left)
 
 
 def _ask_alike(one: Case, other: Case, columns: Iterable[str]) -> bool:

@@ -158,8 +158,7 @@ def _without_most_cases(suite: Suite) -> Suite:
     firsts = (next((case for case in suite.cases if check.applies_to(case)), None) for check in suite.checks)
     needed = {suite.cases[0].id, *(case.id for case in firsts if case)}
     return replace(
-        suite,
-        cases=[case for case in suite.cases if case.id in needed],
+        suite.with_cases(needed),
         settings=suite.settings.model_copy(update={"cases": None}),
         checks=[replace(check, examples=()) for check in suite.checks],
     )

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
 
 from truemark.cluster import Cluster
 from truemark.errors import InputError, NotMeasured
-from truemark.records import Reply, State, Trial
+from truemark.records import Case, Reply, State, Trial
 from truemark.runs.changes import as_begun, continued, judges_edited, what_changed, with_files
 from truemark.runs.pairwise import drop_outdated_pairs, judge_pairs, require_pairs
 from truemark.runs.planning import new_run, plan_of, planned_cases
@@ -118,7 +118,7 @@ def noting_files(runner: TrialRunner, store: Store, run: Run) -> AbstractContext
 async def _call_targets(runner: TrialRunner, store: Store, run: Run, watcher: Watcher) -> Run:
     suite = runner.suite
     done = store.trials.states(run)
-    asked = len(suite.targets) * sum(case.repeats for case in suite.cases)
+    asked = len(suite.targets) * suite.cases.trials
     if len(done) == asked and run.finished_at:
         await judge_pairs(runner, store, run)
         return note_halt(runner, store, run)
@@ -159,15 +159,20 @@ async def grade_undecided(
     runner: TrialRunner, store: Store, run: Run, on_graded: Callable[[Trial, Trial], None] | None = None
 ) -> None:
     """Give each stored reply the grades that it lacks. `on_graded` gets each trial, before and after."""
-    cases = {case.id: case for case in runner.suite.cases}
 
-    async def grade(old: Trial) -> None:
+    def undecided() -> Iterator[tuple[Case, Trial]]:
+        for page in runner.suite.cases.pages() if store.trials.has_undecided(run) else ():
+            cases = {case.id: case for case in page}
+            yield from ((cases[trial.case], trial) for trial in store.trials.undecided(run, cases))
+
+    async def grade(job: tuple[Case, Trial]) -> None:
+        case, old = job
         assert isinstance(old.outcome, Reply)
-        context = runner.context(cases[old.case], old.outcome, old.target, old.id)
+        context = runner.context(case, old.outcome, old.target, old.id)
         new = Trial(old.case, old.target, old.repeat, old.outcome, await runner.grade(context, old.grades))
         if on_graded:
             on_graded(old, new)
         await writer.add(new)
 
     async with BatchWriter(store, partial(store.trials.set_grades, run)) as writer:
-        await for_each(store.trials.undecided(run), grade, at_once=runner.suite.settings.concurrency)
+        await for_each(undecided(), grade, at_once=runner.suite.settings.concurrency)

@@ -86,7 +86,7 @@ def estimate(suite: Suite) -> list[CostEstimate]:
             of_user += [(times * case.repeats, tokens) for times, tokens in to_user]
             largest[place] = max(largest[place], to_target[-1][1])
         made = _estimate(suite, target.name, target.model, "target", own)
-        estimates.append(replace(made, is_bound=made.calls > sum(case.repeats for case in suite.cases)))
+        estimates.append(replace(made, is_bound=made.calls > suite.cases.trials))
         recordings = sum(case.repeats for case in suite.cases if case.audio)
         if target.model.transcribe and recordings:
             estimates.append(CostEstimate(target.model.transcribe.name, "transcriber", recordings))

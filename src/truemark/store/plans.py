@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from truemark.providers import ModelSpec
 from truemark.providers.secrets import hidden
-from truemark.records import ANSWERED_BADLY, Case, ErrorKind
+from truemark.records import ANSWERED_BADLY, Case, ErrorKind, record
 
 # Errors of these kinds say nothing of the target: they are for whoever runs the suite to mend.
 OUR_FAULTS: tuple[ErrorKind, ...] = ("auth", "quota", "rate_limit")
@@ -73,7 +73,7 @@ class PlannedPairwise:
     is_score: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class PlannedCase:
     """A case, with the names of the slices that it is in and of the checks that apply to it.
 

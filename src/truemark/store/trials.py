@@ -1,7 +1,8 @@
 """Stored trials: adding them, reading them, and setting them aside to be done again."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from sys import intern
+from typing import Any, NamedTuple, get_args
 
 from sqlalchemy import (
     ColumnElement,
@@ -35,6 +36,8 @@ NOT_PASSED: tuple[State, ...] = ("failed", "error", "ungraded")
 STATE_OF_DECISION: dict[bool | None, State] = {True: "passed", False: "failed", None: "ungraded"}
 
 _DECISIONS = {mark: decision for decision, mark in MARKS.items()}
+# One copy of each word, however many rows hold it.
+_STATES: dict[str, State] = {state: state for state in get_args(State)}
 _KEY = (trials.c.case_id, trials.c.target, trials.c.repeat)
 # A trial without marks is waiting for a regrade that has begun.
 _UNDECIDED = (trials.c.state == "ungraded") | trials.c.marks.contains(MARKS[None])
@@ -172,20 +175,27 @@ class Trials:
     def states(self, run: Run) -> dict[tuple[str, str, int], State]:
         """The state of each finished trial, by case, target and repeat."""
         rows = self._database.stream(select(*_KEY, trials.c.state).where(trials.c.run_id == run.id))
-        return {(case, target, repeat): state for case, target, repeat, state in rows}
+        return {(case, intern(target), repeat): _STATES[state] for case, target, repeat, state in rows}
 
     def replied(self, run: Run) -> list[str]:
         """The targets that have given a reply."""
         query = select(trials.c.target).distinct().where(trials.c.run_id == run.id, trials.c.state != "error")
         return [row.target for row in self._database.stream(query)]
 
-    def undecided(self, run: Run) -> Iterator[Trial]:
-        """The trials that lack a grade, read in pages so that they can be replaced meanwhile."""
-        query = _in_order(run).where(_UNDECIDED).limit(TRIALS_PER_READ)
-        page = list(self._database.stream(query))
-        while page:
+    def has_undecided(self, run: Run) -> bool:
+        query = select(trials.c.repeat).where(trials.c.run_id == run.id, _UNDECIDED).limit(1)
+        return bool(list(self._database.stream(query)))
+
+    def undecided(self, run: Run, case_ids: Collection[str]) -> Iterator[Trial]:
+        """These cases' trials that lack a grade, read in pages so that they can be replaced meanwhile."""
+        query, values = _UNDECIDED_OF_CASES, {"run": run.id, "cases": list(case_ids)}
+        while True:
+            with self._database.read() as connection:
+                page = connection.execute(query, values).all()
             yield from map(trial_from_row, page)
-            page = list(self._database.stream(query.where(_after(run, page[-1]))))
+            if len(page) < TRIALS_PER_READ:
+                return
+            query = _UNDECIDED_OF_CASES.where(tuple_(*_KEY) > page[-1][:3])
 
     def earlier(self, run: Run, trial: Trial) -> list[Trial]:
         """How this trial stood before each resume or regrade that changed it, oldest first."""
@@ -256,14 +266,6 @@ def _in_order(run: Run) -> Select[*tuple[Any, ...]]:
     same_case = (cases.c.run_id == trials.c.run_id) & (cases.c.id == trials.c.case_id)
     query = select_trials().join(cases, same_case).where(cases.c.run_id == run.id)
     return query.order_by(cases.c.position, *_KEY[1:])
-
-
-def _after(run: Run, row: AnyRow) -> ColumnElement[bool]:
-    """The trials that follow this one in the suite's order."""
-    its = cases.alias().c
-    position = select(its.position).where(its.run_id == run.id, its.id == row.case_id).scalar_subquery()
-    later_in_case = tuple_(*_KEY[1:]) > (row.target, row.repeat)
-    return and_(cases.c.position >= position, or_(cases.c.id != row.case_id, later_in_case))
 
 
 def _set_aside(connection: Connection, which: ColumnElement[bool]) -> None:
@@ -341,6 +343,14 @@ def select_trials(table: Table = trials) -> Select[*tuple[Any, ...]]:
     key, usage = ("case_id", "target", "repeat"), ("input_tokens", "output_tokens", "cost")
     outcome = ("error_kind", "error_message", "model", "seconds", "reply", "call")
     return select(*table.c[*key, *outcome, "grades", *usage])
+
+
+_UNDECIDED_OF_CASES = (
+    select_trials()
+    .where(trials.c.run_id == bindparam("run"), trials.c.case_id.in_(bindparam("cases")), _UNDECIDED)
+    .order_by(*_KEY)
+    .limit(TRIALS_PER_READ)
+)
 
 
 def trial_from_row(row: AnyRow) -> Trial:

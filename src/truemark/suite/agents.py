@@ -199,13 +199,12 @@ def fitted_to_cases(
 ) -> Agent:
     """The agent with the cases' own tools, unless the suite has `used` that column as data."""
     agent = replace(agent, style=CellStyle(is_text=holds_only_text(listing.file)))
-    if COLUMN in used:
+    if COLUMN in used or COLUMN not in listing.cases.columns or not any(map(declares_tools, listing.cases)):
         return agent
-    holders = [case for case in listing.cases if COLUMN in case.columns and declares_tools(case)]
-    if not holders or not any(_takes_tools(model, source.folder) for model in models):
+    if not any(_takes_tools(model, source.folder) for model in models):
         return agent
     columns = {COLUMN}
-    for case in holders:
+    for case in filter(declares_tools, listing.cases.editing()):
         try:
             columns.update(*(tool.columns for tool in own_tools(case)))
         except ValueError as error:

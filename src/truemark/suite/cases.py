@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,12 +18,13 @@ from truemark.inputs.fields import cell_at, field_names
 from truemark.records import Case, Columns, column_key
 from truemark.suite import promptfoo
 from truemark.suite.conversations import is_turn, read_conversation
+from truemark.suite.paging import Cases
 from truemark.suite.source import CaseListing, GivenRows, SuiteSource, as_list
 from truemark.suite.values import CellStyle
 from truemark.tables import (
     USUAL_COLUMNS,
+    Numerals,
     Row,
-    decimal_marks,
     holds_only_text,
     is_blank,
     read_rows,
@@ -94,8 +97,11 @@ def make_case(
 
 def mark_decimals(listing: CaseListing) -> CellStyle:
     """Make each number that could be read in two ways carry its file's decimal mark."""
-    marks = decimal_marks((case.columns for case in listing.cases), listing.decimal)
+    numerals = Numerals()
     for case in listing.cases:
+        numerals.add(case.columns)
+    marks = numerals.marks(listing.decimal)
+    for case in listing.cases.editing() if numerals.are_in_doubt else ():
         for name, cell in case.columns.items():
             if name in marks:
                 case.columns[name] = with_decimal_mark(cell, marks[name])
@@ -138,7 +144,7 @@ def _fill(
     listing: CaseListing, rows: Iterable[Row], repeats: int, asked_columns: list[str]
 ) -> Iterator[Problem]:
     made_ids: Counter[str] = Counter()
-    trials, folder, asks_input = 0, listing.file.parent, "input" in asked_columns
+    folder, asks_input = listing.file.parent, "input" in asked_columns
     for row in rows:
         listing.decimal = row.decimal
         case_id = as_text(row.cells.get("id")).strip()
@@ -157,7 +163,7 @@ def _fill(
             continue
         listing.cases.append(case)
         listing.lines[case.id] = row.line
-        if (trials := trials + case.repeats) > MAX_TRIALS:
+        if listing.cases.trials > MAX_TRIALS:
             yield Problem(
                 f"A target may have {MAX_TRIALS:,} trials. Split the suite.", listing.file, row.line
             )
@@ -180,6 +186,11 @@ def _made_id(row: Row, case: Case, asked_columns: list[str], made: Counter[str])
 def _tags(cell: Any) -> tuple[str, ...]:
     if is_blank(cell):
         return ()
+    return _split_tags(cell) if type(cell) is str else _split_tags.__wrapped__(cell)
+
+
+@lru_cache(maxsize=1024)
+def _split_tags(cell: Any) -> tuple[str, ...]:
     tags = (plain(tag) for item in to_list(cell) for tag in re.split(r"[,;|\n]", as_text(item)))
     return tuple(dict.fromkeys(filter(None, tags)))
 
@@ -222,10 +233,9 @@ def values_of(case: Case, column: str) -> tuple[str, ...]:
     return (plain(case.id if column == "id" else cell_at(case.columns, column)),)
 
 
-def column_names(cases: Iterable[Case]) -> set[str]:
-    names = {"id", "tags"}
-    for position, case in enumerate(cases):
-        names.update(field_names(case.columns) if position < CASES_SAMPLED else case.columns)
+def column_names(cases: Cases) -> set[str]:
+    fields = (field_names(case.columns) for case in islice(cases, CASES_SAMPLED))
+    names = cases.columns.union({"id", "tags"}, *fields)
     return names | {name.partition(".")[0] for name in names}
 
 
@@ -256,23 +266,18 @@ def slices_of(case: Case, columns: Sequence[str]) -> tuple[str, ...]:
     return (*case.tags, *(f"{column}={value}" for column, value in values if value))
 
 
-def categories(cases: Sequence[Case], *, without: Collection[str]) -> list[str]:
+def categories(cases: Cases, *, without: Collection[str]) -> list[str]:
     """The columns that sort cases into a few groups, such as a topic or a language."""
     skipped = _NEVER_SLICED.union(without)
     nested = {name for name in field_names(cases[0].columns) if name.partition(".")[0] not in skipped}
     objects = {name.rpartition(".")[0] for name in nested}
-    candidates = nested.union(*(case.columns for case in cases)) - skipped - objects
-    return [column for column in sorted(candidates) if _is_category(column, cases)]
-
-
-def _is_category(column: str, cases: Sequence[Case]) -> bool:
-    values: set[str] = set()
-    for case in cases:
-        value = plain(cell_at(case.columns, column))
-        values.add(value)
-        if len(value) > MAX_SLICE_CHARS or len(values) > MAX_SLICE_VALUES:
-            return False
-    return 1 < len(values) < len(cases)
+    seen: dict[str, set[str]] = {column: set() for column in (nested | cases.columns) - skipped - objects}
+    for case in takewhile(lambda _: seen, cases):
+        for column, values in list(seen.items()):
+            values.add(value := plain(cell_at(case.columns, column)))
+            if len(value) > MAX_SLICE_CHARS or len(values) > MAX_SLICE_VALUES:
+                del seen[column]
+    return sorted(column for column, values in seen.items() if 1 < len(values) < len(cases))
 
 
 def first_cell(cells: Columns, names: Sequence[str]) -> str:

@@ -77,6 +77,8 @@ class SuiteCheck:
 
     def for_case(self, case: Case) -> Check:
         """The check with its templates filled from this case. Raises ValueError."""
+        if self._made and not self.templates:
+            return self._made[()]
         key: Hashable = (texts := tuple(map(case.columns.get, self.variables)))
         listed = None
         if {*map(type, texts)} - {str}:  # Plain text is its own key, but 1, 1.0 and True are equal.

@@ -1,13 +1,14 @@
 """Columns that mean something in other tools' files. Each takes effect here too, or is refused."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from truemark.inputs.fields import cell_at
 from truemark.providers import ModelSpec
 from truemark.providers.spec import BodyTemplate
-from truemark.records import Case
+from truemark.suite.paging import Cases
 from truemark.suite.prompts import Variant
 from truemark.suite.source import CaseListing, SuiteSource
 from truemark.suite.suite import Prompt
@@ -28,17 +29,17 @@ _WITH_CHOICES = (
 def add_expected(listing: CaseListing) -> None:
     """`ideal` and `target` stand in for `expected`."""
     is_text = holds_only_text(listing.file)
-    for case in listing.cases:
+    for case in () if listing.cases.columns.isdisjoint(ANY_OF_COLUMNS) else listing.cases.editing():
         name = next((name for name in ANY_OF_COLUMNS if name in case.columns), None)
         if name and "expected" not in case.columns:
             cell = case.columns[name]
             case.columns["expected"] = to_list(cell) if is_text and as_text(cell).startswith("[") else cell
 
 
-def add_nested_replies(cases: Iterable[Case], models: Iterable[ModelSpec]) -> None:
+def add_nested_replies(cases: Cases, models: Iterable[ModelSpec]) -> None:
     """A nested field that holds collected replies becomes a column, so that it is stored as replies are."""
     for name in {name for model in models for name in model.columns() if "." in name}:
-        for case in cases:
+        for case in cases.editing():
             if (cell := cell_at(case.columns, name)) is not None:
                 case.columns[name] = cell
 
@@ -51,12 +52,14 @@ def with_case_columns(
 ) -> Variant:
     """The prompt, with the cases' own system prompts and choices where the suite has not `used` them."""
 
-    def unused(name: str) -> list[Case]:
-        return [] if name in used else [c for c in listing.cases if not is_blank(c.columns.get(name))]
+    def unused(name: str) -> Iterator[Any]:
+        """The column's filled cells."""
+        cases = listing.cases if name in listing.cases.columns and name not in used else ()
+        return (cell for case in cases if not is_blank(cell := case.columns.get(name)))
 
     system, user = variant.prompt.system, variant.prompt.user
     for name in _SYSTEM_COLUMNS:
-        if all(_LABEL.fullmatch(as_text(case.columns[name])) for case in unused(name)):
+        if all(_LABEL.fullmatch(as_text(cell)) for cell in unused(name)):
             continue
         if system:
             source.complain(
@@ -64,9 +67,8 @@ def with_case_columns(
                 *variant.place("system"),
             )
         system = system or Template(f"{{{{ {name} | default('') }}}}")
-    if listed := [case.columns["choices"] for case in unused("choices")]:
-        are_lists = all(isinstance(choices, list) and len(choices) <= len(_LETTERS) for choices in listed)
-        if are_lists and "prompt" not in variant.places:
+    if fits := [isinstance(cell, list) and len(cell) <= len(_LETTERS) for cell in unused("choices")]:
+        if all(fits) and "prompt" not in variant.places:
             user = Template(_WITH_CHOICES)
         else:
             message = (
@@ -77,7 +79,7 @@ def with_case_columns(
 
 
 def refuse_unsent_turns(
-    source: SuiteSource, cases: Collection[Case], prompt: Prompt, models: Mapping[int, ModelSpec]
+    source: SuiteSource, cases: Cases, prompt: Prompt, models: Mapping[int, ModelSpec]
 ) -> None:
     """An endpoint's own `body` needs a place for images and earlier turns.
 

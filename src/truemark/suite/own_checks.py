@@ -1,6 +1,6 @@
 """The checks that a case lists for itself. They are kept as data in its `checks` cell."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,7 @@ from truemark.inputs import documents
 from truemark.records import Case, Columns
 from truemark.suite import promptfoo
 from truemark.suite.checks import MAX_CHECKS_CACHED, SuiteCheck, kind_of, make_check, unknown_options
+from truemark.suite.paging import Cases
 from truemark.suite.source import CaseListing, SuiteSource, as_list
 from truemark.suite.values import CellStyle
 from truemark.tables import is_blank
@@ -22,6 +23,8 @@ from truemark.templates import Template
 COLUMN = "checks"
 MAX_OWN_CHECKS = 200
 _SUITE_KEYS = ("when", "unless", "examples")
+# A kind, a given name, and a place among those of one case that share them.
+_Group = tuple[str, str, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,14 +59,14 @@ class OwnCheck(SuiteCheck):
         return self._listed[key]
 
     def _alike(self, case: Case) -> list[dict[str, Any]]:
-        return [each for each in _listed_in(case) if _group(each) == (self.kind, self.given_name)]
+        return [each for each in _listed_in(case) if _kind_and_name(each) == (self.kind, self.given_name)]
 
 
 def _listed_in(case: Case) -> list[dict[str, Any]]:
     return [each for each in as_list(case.columns.get(COLUMN)) if isinstance(each, dict)]
 
 
-def _group(written: dict[str, Any]) -> tuple[str, str]:
+def _kind_and_name(written: dict[str, Any]) -> tuple[str, str]:
     return next(iter(written), ""), str(written.get("name") or "")
 
 
@@ -72,11 +75,10 @@ def gather_own_checks(source: SuiteSource, listing: CaseListing, used: Collectio
 
     A column that the suite has `used` is data.
     """
-    names = set().union(*(case.columns for case in listing.cases))
-    if not any(name in (COLUMN, "assert", "vars") or name.startswith("__") for name in names):
+    if not any(name in (COLUMN, "assert", "vars") or name.startswith("__") for name in listing.cases.columns):
         return False
     found = False
-    for case in listing.cases:
+    for case in listing.cases.editing():
         try:
             written = list(_written(case.columns, used))
             if written and COLUMN in used:
@@ -128,46 +130,57 @@ def _option(value: Any) -> Any:
     return str(value) if isinstance(value, str) else documents.typed(value)
 
 
-def own_checks(source: SuiteSource, cases: list[Case], style: CellStyle, taken: set[str]) -> list[SuiteCheck]:
+def own_checks(source: SuiteSource, cases: Cases, style: CellStyle, taken: set[str]) -> list[SuiteCheck]:
     """One for each kind, name and place in the cases' `checks` cells. `taken` are the names in use."""
-    groups: dict[tuple[str, str, int], list[Case]] = defaultdict(list)
-    for case in cases:
-        for (kind, name), count in Counter(map(_group, _listed_in(case))).items():
-            for place in range(count):
-                groups[kind, name, place].append(case)
+    groups = {group for case in cases for group in _groups_in(case)}
     if len(groups) > MAX_OWN_CHECKS:
         message = f"The cases list {len(groups):,} different checks, over {MAX_OWN_CHECKS}."
         source.complain(f"{message} Let cases share their checks' names, or give none.", "cases")
         return []
     # A number in a check that a case lists is written as its file writes numbers.
     style = replace(style, typed_mark=style.decimal_marks.get(COLUMN))
-    checks: list[SuiteCheck] = []
-    for (kind, given_name, place), members in sorted(groups.items()):
+    folder, line = source.folder.resolve(), source.document.line("cases")
+    reads: dict[_Group, _Reads] = {}
+    for kind, given_name, place in sorted(groups):
         stem = given_name or f"own {kind}"
         names = (f"{stem} #{copy}" if copy > 1 else stem for copy in range(1, len(taken) + 2))
         name = next(name for name in names if name not in taken)
         taken.add(name)
-        folder, line = source.folder.resolve(), source.document.line("cases")
         check = OwnCheck(
             name, kind, load_check(kind), {}, folder, line, style=style, given_name=given_name, place=place
         )
-        checks.append(_with_what_it_reads(check, members))
-    return checks
-
-
-def _with_what_it_reads(check: OwnCheck, cases: list[Case]) -> OwnCheck:
-    """So that an edit to any of these cells, files or functions is noticed."""
-    columns, files, code, functions = {COLUMN}, set(), set(), set()
+        reads[kind, given_name, place] = _Reads(check)
     for case in cases:
+        for group in _groups_in(case):
+            reads[group].add(case)
+    return [each.noted() for each in reads.values()]
+
+
+def _groups_in(case: Case) -> Iterator[_Group]:
+    for (kind, name), count in Counter(map(_kind_and_name, _listed_in(case))).items():
+        yield from ((kind, name, place) for place in range(count))
+
+
+class _Reads:
+    """The cells, files and functions that a check reads over all its cases, so that an edit is noticed."""
+
+    def __init__(self, check: OwnCheck) -> None:
+        self._check = check
+        self._columns = {COLUMN}
+        self._others: dict[str, set[Any]] = {"files": set(), "code": set(), "functions": set()}
+
+    def add(self, case: Case) -> None:
         with suppress(ValueError):  # Validation reports it.
-            listed = check.as_listed(case)
+            listed = self._check.as_listed(case)
             filled = listed.for_case(case)
-            columns |= listed.variables | (filled.columns() & case.columns.keys())
-            files |= {value for value in listed.options.values() if isinstance(value, Path)}
-            code.add(filled.fingerprint())
-            if check.kind == "python":
-                functions.add(filled.value)
-    reads = {"files": sorted(files), "code": sorted(code), "functions": sorted(functions)}
-    options = {"place": [check.given_name, check.place], **reads}
-    nameable = (column for column in columns if all(map(str.isidentifier, column.split("."))))
-    return replace(check, options=options, columns=tuple(sorted(nameable)))
+            self._columns |= listed.variables | (filled.columns() & case.columns.keys())
+            self._others["files"] |= {value for value in listed.options.values() if isinstance(value, Path)}
+            self._others["code"].add(filled.fingerprint())
+            if listed.kind == "python":
+                self._others["functions"].add(filled.value)
+
+    def noted(self) -> OwnCheck:
+        check, others = self._check, {name: sorted(values) for name, values in self._others.items()}
+        nameable = (column for column in self._columns if all(map(str.isidentifier, column.split("."))))
+        options = {"place": [check.given_name, check.place], **others}
+        return replace(check, options=options, columns=tuple(sorted(nameable)))

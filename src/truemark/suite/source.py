@@ -12,6 +12,7 @@ from truemark.errors import InputError, Problem
 from truemark.inputs.documents import Document
 from truemark.inputs.files import read_text
 from truemark.records import Case
+from truemark.suite.paging import Cases
 from truemark.tables import Row
 
 Key = str | int
@@ -84,7 +85,7 @@ class CaseListing:
     """Cases, and where each was written. `decimal` is the mark that is usual in that kind of file."""
 
     file: Path
-    cases: list[Case] = field(default_factory=list)
+    cases: Cases = field(default_factory=Cases)
     lines: dict[str, int] = field(default_factory=dict)
     decimal: str | None = "."
 

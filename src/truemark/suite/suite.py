@@ -1,6 +1,6 @@
 """The keys of a suite file, and the suite that it loads as."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -14,6 +14,7 @@ from truemark.records import Case, Request, column_key
 from truemark.suite.agents import MAX_STEPS, Agent
 from truemark.suite.cases import MAX_REPEATS, CaseFilter, column_names, read_cases, values_of
 from truemark.suite.checks import SuiteCheck
+from truemark.suite.paging import Cases
 from truemark.suite.pairwise import Pairwise
 from truemark.suite.source import CaseListing, Items, SuiteSource, as_list
 from truemark.templates import Template
@@ -95,7 +96,7 @@ class Suite:
     name: str
     path: Path
     settings: SuiteSettings
-    cases: Sequence[Case]
+    cases: Cases
     targets: Sequence[Target]
     judges: Sequence[ModelSpec]
     checks: Sequence[SuiteCheck]
@@ -149,7 +150,7 @@ class Suite:
         has = {
             "system": target.prompt.system is not None,
             "prompt": target.prompt.user.source not in (DEFAULT_PROMPT, INPUT_IF_ANY),
-            "messages": any(case.messages for case in self.cases),
+            "messages": self.cases.has_turns,
         }
         ignored = target.model.unread(self.folder) if any(has.values()) else set()
         if target.model.kind == "column":
@@ -164,7 +165,7 @@ class Suite:
         if not only:
             return self
         condition = self._condition(only)
-        cases = [case for case in self.cases if condition.holds(case)]
+        cases = self.cases.where(condition.holds)
         if not cases:
             seen = {
                 value for case in self.cases for key in condition.wanted for value in values_of(case, key)
@@ -173,6 +174,9 @@ class Suite:
             raise InputError(f"No case has {' and '.join(only)}.{hint}")
         filters = (f"{key}={value}" for key, values in condition.wanted.items() for value in values)
         return replace(self, cases=cases, only=tuple(sorted(filters)))
+
+    def with_cases(self, ids: Container[str]) -> Self:
+        return replace(self, cases=self.cases.where(lambda case: case.id in ids))
 
     def _condition(self, only: Sequence[str]) -> CaseFilter:
         known = column_names(self.cases)

@@ -1,8 +1,10 @@
 """Whether a suite's prompts, targets and checks fit its cases."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
 
-from truemark.errors import did_you_mean, meant_by
+from truemark.errors import Problem, did_you_mean, meant_by
 from truemark.inputs.fields import cell_at
 from truemark.providers import ModelSpec
 from truemark.records import Case, column_key
@@ -15,6 +17,15 @@ from truemark.suite.suite import Suite
 from truemark.suite.values import refuse_error_cells
 from truemark.tables import USUAL_NAMES
 from truemark.templates import Template
+
+
+@dataclass
+class _Faults:
+    """What is wrong with one check, over the `cases` that it applies to."""
+
+    cases: int = 0
+    messages: set[str] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
 
 
 class Validation:
@@ -31,9 +42,10 @@ class Validation:
         self, variants: Iterable[Variant], models: Mapping[int, ModelSpec], *, has_every_check: bool
     ) -> None:
         source, suite = self._source, self._suite
+        templates: list[tuple[str, Template]] = []
         for variant in variants:
             if variant.prompt.user.source:
-                self._prompt(variant)
+                templates += self._usable_templates(variant)
             suite.validate(source, variant.prompt, models)
         self._has_columns(suite.slice_columns, "`slices`", source.document.line("slices"))
         for index, model in models.items():
@@ -42,12 +54,23 @@ class Validation:
             if model.transcribe and "audio" in self._columns and not any(case.audio for case in suite.cases):
                 message = "The column `audio` would not be heard: only a `translation:` block sends audio."
                 source.complain(message, "targets", index)
+        tried = {id(check): _Faults() for check in suite.checks if self._is_usable(check)}
+        # One pass, since a large suite's cases are read back from a file for each.
+        for case in suite.cases:
+            for key, template in templates:
+                self._render(key, template, case)
+            checks = suite.checks_for(case)
+            if not checks and suite.checks and has_every_check:
+                message = "no check applies to it, so any reply would pass. Add one, or mend `when`/`unless`."
+                source.problems.append(self._listing.problem(case, message))
+            for check in checks:
+                if faults := tried.get(id(check)):
+                    self._try(check, case, faults)
         for check in suite.checks:
-            self._check(check)
-        if suite.checks and has_every_check:
-            self._coverage()
+            if faults := tried.get(id(check)):
+                self._report(check, faults)
 
-    def _prompt(self, variant: Variant) -> None:
+    def _usable_templates(self, variant: Variant) -> Iterator[tuple[str, Template]]:
         prompt = variant.prompt
         if "prompt" not in variant.places and prompt.user.required - self._columns:
             message = (
@@ -57,44 +80,38 @@ class Validation:
             self._source.complain(message, "cases")
             return
         for key, template in prompt.templates.items():
-            if self._has_columns(
-                template.required, f"The {key}", self._source.document.line(*variant.place(key))
-            ):
-                self._renders(key, template)
+            line = self._source.document.line(*variant.place(key))
+            if self._has_columns(template.required, f"The {key}", line):
+                yield key, template
 
-    def _check(self, check: SuiteCheck) -> None:
+    def _is_usable(self, check: SuiteCheck) -> bool:
         user = f"The check '{check.name}'"
         needed = {column for condition in check.conditions.values() for column in condition.wanted}
         needed = needed.union(*(template.required for template in check.templates))
         if not self._has_columns(needed, user, check.line):
-            return
+            return False
         self._mistyped_values(check)
         self._bare_column_names(check)
         for fault in dict.fromkeys(unreported(check.kind, target.model) for target in self._suite.targets):
             if fault:
                 self._source.complain_at(check.line, f"{user} cannot be used. {fault}")
-        cases = [case for case in self._suite.cases if check.applies_to(case)]
-        faults = [
-            (case, fault)
-            for case in cases
-            if (fault := self._fault(check, case) or self._missing_context(check, case))
-        ]
-        if len(faults) == len(cases) > 1 and len({fault for _, fault in faults}) == 1:
-            self._source.complain_at(check.line, f"{user}: {faults[0][1]}")
+        return True
+
+    def _try(self, check: SuiteCheck, case: Case, faults: _Faults) -> None:
+        faults.cases += 1
+        if fault := self._fault(check, case) or self._missing_context(check, case):
+            faults.messages.add(fault)
+            faults.problems.append(self._listing.problem(case, f"{check.name}: {fault}"))
+
+    def _report(self, check: SuiteCheck, faults: _Faults) -> None:
+        if len(faults.problems) == faults.cases > 1 and len(faults.messages) == 1:
+            self._source.complain_at(check.line, f"The check '{check.name}': {faults.messages.pop()}")
             return
-        self._source.problems += [
-            self._listing.problem(case, f"{check.name}: {fault}") for case, fault in faults
-        ]
+        self._source.problems += faults.problems
         for example in check.examples:
             if fault := self._fault(check, example.case):
                 advice = "Give the example its columns: {reply: ..., COLUMN: ...}."
                 self._source.complain_at(example.line, f"An example of '{check.name}': {fault} {advice}")
-
-    def _coverage(self) -> None:
-        for case in self._suite.cases:
-            if not any(check.applies_to(case) for check in self._suite.checks):
-                message = "no check applies to it, so any reply would pass. Add one, or mend `when`/`unless`."
-                self._source.problems.append(self._listing.problem(case, message))
 
     def _has_columns(self, needed: Iterable[str], user: str, line: int) -> bool:
         unlisted = sorted(set(needed) - self._columns)
@@ -107,19 +124,20 @@ class Validation:
         return not missing
 
     def _written_columns(self) -> Collection[str]:
-        return dict.fromkeys(column for case in self._suite.cases[:100] for column in case.columns)
+        return dict.fromkeys(column for case in islice(self._suite.cases, 100) for column in case.columns)
 
-    def _renders(self, key: str, template: Template) -> None:
+    def _render(self, key: str, template: Template, case: Case) -> None:
+        try:
+            refuse_error_cells(case.columns, template.variables)
+            is_empty = not template.render(case.columns).strip() and not case.parts
+            if is_empty and key == "prompt" and self._needs_a_question() and not _awaits_a_reply(case):
+                raise ValueError("It is empty. Fill in the case's input, or delete the row.")
+        except ValueError as error:
+            self._source.problems.append(self._listing.problem(case, f"{key}: {error}"))
+
+    def _needs_a_question(self) -> bool:
         is_local = all(target.model.is_local for target in self._suite.targets)
-        must_say_something = key == "prompt" and not is_local and self._suite.settings.user is None
-        for case in self._suite.cases:
-            try:
-                refuse_error_cells(case.columns, template.variables)
-                is_empty = not template.render(case.columns).strip() and not case.parts
-                if is_empty and must_say_something and not _awaits_a_reply(case):
-                    raise ValueError("It is empty. Fill in the case's input, or delete the row.")
-            except ValueError as error:
-                self._source.problems.append(self._listing.problem(case, f"{key}: {error}"))
+        return not is_local and self._suite.settings.user is None
 
     def _fault(self, check: SuiteCheck, case: Case) -> str | None:
         try:

@@ -65,13 +65,15 @@ class BadOutput:
 
 
 async def try_bad_output(
-    sample: Iterable[Case], cases: Sequence[Case], unrelated: Mapping[str, str], grade: GradeOutputs
+    sample: Iterable[Case], cases: Iterable[Case], unrelated: Mapping[str, str], grade: GradeOutputs
 ) -> list[BadOutput]:
     """Grade each kind of flawed output for a few segments of the sample.
 
     `cases` are all the suite's. `unrelated` holds a text in each of three languages or more, by language.
     """
     chosen = list({segment_of(case): case for case in sample}.items())[:SEGMENTS_TRIED]
+    sources = {segment.source for segment, _ in chosen}
+    cases = [case for case in cases if case.columns.get("input") in sources]
     results = []
     for flaw in FLAW_NAMES:
         outputs = (
@@ -87,7 +89,7 @@ async def try_bad_output(
     return results
 
 
-def _flawed(segment: Segment, flaw: Flaw, cases: Sequence[Case], unrelated: Mapping[str, str]) -> str:
+def _flawed(segment: Segment, flaw: Flaw, cases: Iterable[Case], unrelated: Mapping[str, str]) -> str:
     if flaw != "wrong_language":
         return segment.source if flaw == "copied" else ""
     # The hardest to notice is a right translation into a third language, if the suite has one.
