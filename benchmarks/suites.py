@@ -16,11 +16,11 @@ from benchmarks.measuring import Measured, Result, command, seconds_for, timed
 from benchmarks.runs import CANNED_TOOL, CONCURRENCY, TOOL
 from benchmarks.servers import instant_model
 
-SIZES = (20, 200, 2000)
+SIZES = (10, 100, 1000)
 UNIT = "replies or calls, in CPU time; ratios are to the first row"
-COMMAND_SIZES = (200,)  # The command adds the same start to each size, and the start is most of its time.
-LONG_TRIALS = 10
-REPLIES_FOR_A_VERDICT = 200
+COMMAND_SIZES = (100,)  # The command adds the same start to each size, and the start is most of its time.
+LONG_TRIALS = 5
+REPLIES_FOR_A_VERDICT = 100
 RESULT_CHARS_FOR_A_REPLY = 200
 EVENTS_FOR_A_REPLY = 50
 SCHEMA = {"type": "object", "properties": {"total": {"type": "number"}}, "required": ["vendor", "total"]}
@@ -109,17 +109,17 @@ def targets(size, serve):
         "`max_cost` and `max_seconds`": asking(priced, checks=[{"max_cost": 0.01}, {"max_seconds": 60}]),
         "`retrieves`, at an endpoint": asking(endpoint, checks=[{"retrieves": "{{ documents }}"}]),
         f"streams of {EVENTS_FOR_A_REPLY} events": asking({"url": f"{url}/stream/{EVENTS_FOR_A_REPLY}"}),
-        "those events in ten streams": asking(
+        "those events in five streams": asking(
             {"url": f"{url}/stream/{size * EVENTS_FOR_A_REPLY // LONG_TRIALS}"}, **few
         ),
         "`calls`, in trials of three steps": asking(
             stepping, cases="third.jsonl", tools=[CANNED_TOOL], checks=calls
         ),
-        "tool steps, in ten trials": asking(long, tools=["shop.py:find_order"], max_steps=size, **few),
-        f"two tool results of {RESULT_CHARS_FOR_A_REPLY} characters a reply, in ten trials": asking(
+        "tool steps, in five trials": asking(long, tools=["shop.py:find_order"], max_steps=size, **few),
+        f"two tool results of {RESULT_CHARS_FOR_A_REPLY} characters a reply, in five trials": asking(
             stepping, tools=[reading], **few
         ),
-        "turns with a `user`, in ten trials": asking(
+        "turns with a `user`, in five trials": asking(
             model, user=model | {"goal": "Buy a kettle.", "max_turns": size // LONG_TRIALS // 2}, **few
         ),
         "`--sample` of a tenth": Suite({}, {"sample": size // 10}),
