@@ -1,6 +1,7 @@
-"""The viewer's pages, on a run with four targets."""
+"""The viewer's pages, on a run with four targets and on a run of two scripted applications."""
 
 import time
+from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import urlopen
 
@@ -15,12 +16,60 @@ UNIT = "trials; the slowest of three visits, the first included"
 TARGETS = ("a", "b", "c", "d")
 REPEATS = 2
 VISITS = 3
+CLASSES = ("billing", "refund", "shipping", "account", "stock", "fitting")
+APPLICATIONS = """
+from truemark import Reply, ToolCall
+
+def reply(case, column):
+    text = case[column]
+    label = case["expected"] if text.endswith("ok") else "stock"
+    passages = [{"id": f"d{n}", "text": text[40 * n :]} for n in range(5)]
+    calls = [ToolCall("find", {"number": n}, result=text[:200]) for n in range(2)]
+    return Reply(f"{text} {label}", passages=passages, tool_calls=calls)
+
+def a(case):
+    return reply(case, "a")
+
+def b(case):
+    return reply(case, "b")
+
+def judge(case):
+    return {"reason": "It is the plainer one.", "winner": "AB"[case["input"].count("free") % 2]}
+"""
 
 
 def make_run(cases, seed):
     write_rows("cases.jsonl", questions(cases, TARGETS, seed))
     write_suite([f"column:{name}" for name in TARGETS], repeats=REPEATS)
     return truemark.run("suite.yaml").run
+
+
+def make_application_run(cases):
+    """With classes, passages, tool calls and judged pairs."""
+    Path("applications.py").write_text(APPLICATIONS)
+    rows = enumerate(questions(cases, TARGETS[:2]))
+    write_rows("cases.jsonl", (row | {"expected": CLASSES[n % len(CLASSES)]} for n, row in rows))
+    write_suite(
+        [{"name": name, "model": f"python:applications.py:{name}"} for name in TARGETS[:2]],
+        [{"name": "class", "contains": "{{ expected }}"}, {"retrieves": "d3"}, {"calls": "find"}],
+        judges=["python:applications.py:judge"],
+        pairwise={"judge": "Is plainer.", "against": "a"},
+    )
+    return truemark.run("suite.yaml").run
+
+
+def application_pages(run, cases):
+    grid, pairs = f"/runs/{run}/grid?check=class&target=b", f"/runs/{run}/pairs"
+    return {
+        "a run with classes, retrieval and pairs": [f"/runs/{run}"],
+        "a cell of the confusion matrix, full and empty": [
+            f"{grid}&expected=refund&given={given}" for given in ("stock", "billing")
+        ],
+        "pairs: first and last page, and no match": [
+            f"{pairs}?{query}" for query in ("page=1", f"page={cases // 50}", "outcome=unjudged")
+        ],
+        "a trial with tool calls and passages": [f"/runs/{run}/trial?case=q{cases // 2}&on=b"],
+    }
 
 
 def pages(old, run, cases):
@@ -73,7 +122,8 @@ def measure(job):
         )
 
     cases = job.size // len(TARGETS) // REPEATS
-    steps = pages(make_run(cases, 1), make_run(cases, 2), cases)
+    steps = application_pages(make_application_run(job.size // 2), job.size // 2)
+    steps |= pages(make_run(cases, 1), make_run(cases, 2), cases)
     with listening(command("view", "--port", 0)) as (_, url):
         for step, addresses in steps.items():
             yield result(step, (slowest_visit(url + address) for address in addresses))
