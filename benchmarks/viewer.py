@@ -34,7 +34,7 @@ def b(case):
     return reply(case, "b")
 
 def judge(case):
-    return {"reason": "It is the plainer one.", "winner": "AB"[case["input"].count("free") % 2]}
+    return {"reason": "It is the plainer one.", "winner": "AB"[case["input"].find("free") % 2]}
 """
 
 

@@ -32,8 +32,8 @@ from truemark.board.scores import rows_of
 from truemark.board.settings import Board
 from truemark.board.site import SiteWriter, layout
 from truemark.board.site.files import ARCHIVE, MANIFEST, SiteFiles, is_site, manifest, open_site
-from truemark.board.site.naming import points
 from truemark.errors import FELL_SHORT, FINE, NOT_MEASURED, InputError
+from truemark.report.wording import points
 from truemark.store import Store
 from truemark.store.boards import Ledger, Seal
 

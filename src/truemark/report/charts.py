@@ -81,8 +81,10 @@ def charts(summary: Summary) -> Charts | None:
 
 def _quality(target: TargetSummary) -> Quality:
     if scores := target.translation:
-        mean, low, high = scores.mean, *scores.interval
-        return Quality(target, mean / 100, low / 100, high / 100, f"{mean:.1f}", f"{low:.1f} to {high:.1f}")
+        mean, low, high = (points / 100 for points in (scores.mean, *scores.interval))
+        return Quality(
+            target, mean, low, high, wording.points(scores.mean), wording.points_interval(scores.interval)
+        )
     assert target.score is not None and target.interval
     interval = wording.score_interval(target)
     return Quality(target, target.score, *target.interval, wording.share(target.score), interval)

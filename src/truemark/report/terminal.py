@@ -13,8 +13,8 @@ from truemark.store import Run
 MAX_LISTED = 6
 MAX_MESSAGE_CHARS = 400
 LIST_WIDTH = 90
-_COST_AND_TIME = ("cost", "median", "p95")
 MAX_WIDTH = 100
+_COST_AND_TIME = ("cost", "median", "p95")
 
 
 def print_summary(screen: Screen, run: Run, summary: Summary) -> None:
@@ -103,9 +103,8 @@ def _unscored(screen: Screen, run: Run, summary: Summary) -> None:
     for target in summary.unscored:
         screen.line("  ", (target.name, "bold"), " is ", (target.status, "red"), f": {target.cause}")
         screen.line(f"    {wording.breakdown(target, wording.passed_word(summary))}")
-    unfinished = (target.pending or target.ungraded or _can_retry(run, target) for target in summary.unscored)
-    if summary.lacks_win_rates or any(unfinished):
-        screen.line("  To carry on: ", (wording.resume_command(run), "cyan"))
+    if command := wording.way_to_finish(run, summary):
+        screen.line("  To carry on: ", (command, "cyan"))
 
 
 def _errors(screen: Screen, run: Run, summary: Summary) -> None:
@@ -123,7 +122,7 @@ def _errors(screen: Screen, run: Run, summary: Summary) -> None:
             screen.line(f"  {target.name}: {others} more, in other words")
     if recovered:
         screen.line(f"  Earlier errors recovered by resuming: {', '.join(recovered)}")
-    if not summary.unscored and any(_can_retry(run, target) for target in summary.targets):
+    if not summary.unscored and any(wording.can_retry(run, target) for target in summary.targets):
         screen.line(
             ("  They count against the score. To try them again: ", "dim"), wording.resume_command(run)
         )
@@ -138,10 +137,6 @@ def _error(screen: Screen, kind: str, message: str, counts: Mapping[str, int]) -
     if is_shared:
         for line in _packed(shares):
             screen.line(f"    {line}")
-
-
-def _can_retry(run: Run, target: TargetSummary) -> bool:
-    return not run.plan.retried_errors.isdisjoint(target.error_kinds)
 
 
 def _ungraded(target: TargetSummary) -> Iterable[str]:
@@ -199,7 +194,7 @@ def _spending(target: TargetSummary) -> Iterable[str]:
     parts = {"": target.usage, "its judging: ": target.judge_usage, "its simulated user: ": target.user_usage}
     for label, spending in parts.items():
         if spending.input_tokens or spending.known_cost:
-            yield f"{label}tokens {wording.tokens(spending)}; cost {wording.dollars(spending.cost)}"
+            yield f"{label}tokens {wording.spending(spending)}"
 
 
 def _verdict(screen: Screen, run: Run, summary: Summary) -> None:

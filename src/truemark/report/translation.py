@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from truemark.report.screen import Part, Screen, counted
+from truemark.report.wording import points, points_interval
 from truemark.runs.summary import Summary, TargetSummary
 from truemark.translation.scores import PairScore, TranslationScores
 
@@ -28,11 +29,10 @@ def print_translation(screen: Screen, summary: Summary) -> None:
 
 
 def _row(target: TargetSummary, scores: TranslationScores) -> list[Part]:
-    low, high = scores.interval
     return [
         (target.name, "bold"),
-        (f"{scores.mean:.1f}", "bold"),
-        f"{low:.1f} to {high:.1f}",
+        (points(scores.mean), "bold"),
+        points_interval(scores.interval),
         _scorers(scores.scored_by),
         str(target.asked),
         (str(target.errors), "yellow" if target.errors else "dim"),

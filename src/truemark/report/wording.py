@@ -20,6 +20,15 @@ def interval(bounds: tuple[float, float] | None) -> str:
     return f"{share(bounds[0])} to {share(bounds[1])}" if bounds else ""
 
 
+def points(score: float) -> str:
+    """A score out of 100."""
+    return f"{score:.1f}"
+
+
+def points_interval(bounds: tuple[float, float]) -> str:
+    return " to ".join(map(points, bounds))
+
+
 def score_interval(target: TargetSummary) -> str:
     """The target that the others are compared with has none."""
     return "" if target.is_against else interval(target.interval)
@@ -94,10 +103,21 @@ def duration(seconds: float | None) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
 
 
-def tokens(spending: Spending) -> str:
-    if spending.input_tokens is None or spending.output_tokens is None:
-        return "unknown"
-    return f"{spending.input_tokens:,} in, {spending.output_tokens:,} out"
+def spending(spent: Spending) -> str:
+    """Its tokens and its cost."""
+    is_known = spent.input_tokens is not None and spent.output_tokens is not None
+    tokens = f"{spent.input_tokens:,} in, {spent.output_tokens:,} out" if is_known else "unknown"
+    return f"{tokens}; cost {dollars(spent.cost)}"
+
+
+def can_retry(run: Run, target: TargetSummary) -> bool:
+    return not run.plan.retried_errors.isdisjoint(target.error_kinds)
+
+
+def way_to_finish(run: Run, summary: Summary) -> str:
+    """The command that could give the run the scores that it lacks, if any could."""
+    unfinished = (target.pending or target.ungraded or can_retry(run, target) for target in summary.unscored)
+    return resume_command(run) if summary.lacks_win_rates or any(unfinished) else ""
 
 
 def resume_command(run: Run) -> str:

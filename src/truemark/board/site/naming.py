@@ -18,10 +18,6 @@ MAX_SLUG_CHARS = 32
 _MONTHS = {number: name.title() for name, number in month_names("en", "wide").items()}
 
 
-def points(score: float) -> str:
-    return f"{score:.1f}"
-
-
 def percent(share: float) -> str:
     """Never 0% or 100% for a share that is neither."""
     if 0 < share < 0.01:

@@ -36,7 +36,7 @@ from truemark.board.site.files import ARCHIVE
 from truemark.board.site.gaps import MissedWeeks, merged_gaps
 from truemark.board.site.marks import Grading, notice_mark, stated_changes
 from truemark.board.weeks import GRACE, sealing_day, weeks_of
-from truemark.report.html import environment, stylesheet
+from truemark.report.pages import environment, stylesheet
 from truemark.store.boards import Notice, Seal
 
 MONTHS_ON_A_ROW_PAGE = 12
@@ -49,7 +49,7 @@ Write = Callable[[str, str], None]
 LastChange = Callable[[str, str, date | None], date]
 
 _FILTERS = (
-    *(naming.points, naming.percent, naming.column_name, naming.plainly),
+    *(naming.percent, naming.column_name, naming.plainly),
     *(naming.month_name, naming.day_name, naming.week_days),
     *(bars, shade, shades, scales, merged_gaps, languages, sealing_day, weeks_of, scores_file),
 )

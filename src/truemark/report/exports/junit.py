@@ -38,8 +38,11 @@ def write_junit(stream: TextIO, report: RunReport) -> None:
     """A test suite for each target, and a test case for each planned trial."""
     summary = report.summary
     stream.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites{_attributes(name=summary.suite)}>\n')
+    seconds = dict.fromkeys((target.name for target in summary.targets), 0.0)
+    for row in report.store.trials.counts(report.run):
+        seconds[row.target] += row.seconds
     for target in summary.targets:
-        _write_target(stream, report, target)
+        _write_target(stream, report, target, seconds[target.name])
     if summary.pairwise and summary.pairwise.targets:
         _write_suite(
             stream, f"{summary.suite} against {summary.pairwise.against}", list(_pairwise_cases(summary))
@@ -70,12 +73,11 @@ def _pairwise_cases(summary: Summary) -> Iterator[_JunitCase]:
         yield _JunitCase(name, fault, output=outcomes)
 
 
-def _write_target(stream: TextIO, report: RunReport, target: TargetSummary) -> None:
+def _write_target(stream: TextIO, report: RunReport, target: TargetSummary, seconds: float) -> None:
     name = f"{report.summary.suite}.{target.name}"
     title = name if target.status == "ok" else f"{name} is {target.status.upper()}: {target.cause}"
     lost = target.errors + target.ungraded + target.pending
     counts = {"tests": target.asked, "failures": target.failed, "errors": lost}
-    seconds = sum(row.seconds for row in report.store.trials.counts(report.run) if row.target == target.name)
     stream.write(f"<testsuite{_attributes(name=title, **counts, time=f'{seconds:.3f}')}>\n<properties>")
     for key, value in {"run": report.run.id, "status": target.status, "score": target.score}.items():
         if value is not None:

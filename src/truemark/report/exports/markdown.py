@@ -11,7 +11,7 @@ from truemark.report.comparison import TargetText, describe
 from truemark.report.exports import RunReport
 from truemark.report.figure_tables import figure_tables
 from truemark.report.screen import clipped, counted, printable
-from truemark.report.wording import leaderboard_rows, reasons
+from truemark.report.wording import leaderboard_rows, points, points_interval, reasons
 from truemark.runs.compare import Comparison
 from truemark.runs.summary import Summary
 from truemark.store.trials import NOT_PASSED
@@ -54,13 +54,12 @@ def _warnings(summary: Summary) -> Iterator[str]:
 def _translation_means(summary: Summary) -> Iterator[str]:
     for target in summary.ranked:
         if scores := target.translation:
-            low, high = scores.interval
             counts = "counts" if target.errors == 1 else "count"
             zeros = f" {counted(target.errors, 'failed call')} {counts} as 0." if target.errors else ""
             yield (
-                f"Target {_markdown(target.name)} translates with a mean of **{scores.mean:.1f}** out of 100 "
-                f"(95% interval {low:.1f} to {high:.1f}), scored by {_markdown(', '.join(scores.scored_by))}."
-                f"{zeros}"
+                f"Target {_markdown(target.name)} translates with a mean of **{points(scores.mean)}** "
+                f"out of 100 (95% interval {points_interval(scores.interval)}), "
+                f"scored by {_markdown(', '.join(scores.scored_by))}.{zeros}"
             )
 
 

@@ -1,14 +1,16 @@
 """A run as a row for each trial: in a CSV file, or as dicts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, TextIO
 
 from truemark.checks.limits import latency
 from truemark.records import Case, Failure, Reply, Trial
 from truemark.report.exports import RunReport
 from truemark.report.wording import reasons
+from truemark.store import PlannedCase
 from truemark.store.pairwise import Pair
-from truemark.store.trials import STATE_OF_DECISION
+from truemark.store.trials import STATE_OF_DECISION, TRIALS_PER_READ
 from truemark.tables import write_csv
 from truemark.templates import as_text
 
@@ -46,16 +48,25 @@ def _rows(report: RunReport, header: Sequence[str]) -> Iterator[tuple[Case, list
     checks = [check.name for check in report.run.plan.checks]
     width = len(CSV_COLUMNS) + 2 * len(checks)
     for target in report.summary.targets:
-        pairs = {
-            (pair.case, pair.repeat): pair for pair in report.store.pairs.read(report.run, target=target.name)
-        }
-        for planned, repeat, trial in report.planned_trials(target.name):
+        for planned, repeat, trial, pair in _with_pairs(report, target.name):
             case = planned.case
             asked = [case.id, repeat + 1, ", ".join(planned.slices), as_text(case.columns.get("input"))]
             result = _result(trial, checks) if trial else ["pending"]
             row = [report.run.id, target.name, target.status, *asked, *result]
-            more = _optional_cells(trial, pairs.get((case.id, repeat))) if len(header) > width else {}
+            more = _optional_cells(trial, pair) if len(header) > width else {}
             yield case, [*row, *[None] * (width - len(row)), *map(more.get, header[width:])]
+
+
+def _with_pairs(
+    report: RunReport, target: str
+) -> Iterator[tuple[PlannedCase, int, Trial | None, Pair | None]]:
+    planned = report.planned_trials(target)
+    is_compared = target in report.run.plan.compared
+    while page := list(islice(planned, TRIALS_PER_READ)):
+        ids = {each.case.id for each, _, _ in page}
+        judged = report.store.pairs.read(report.run, target=target, case_ids=ids) if is_compared else ()
+        pairs = {(pair.case, pair.repeat): pair for pair in judged}
+        yield from ((each, repeat, trial, pairs.get((each.case.id, repeat))) for each, repeat, trial in page)
 
 
 def _optional_cells(trial: Trial | None, pair: Pair | None) -> dict[str, Any]:

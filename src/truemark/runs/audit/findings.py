@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from truemark.records import Case, Trial
 from truemark.runs.summary import Summary
@@ -17,7 +18,6 @@ MAX_EXCERPTS = 3
 SEED = 0
 TRIALS_SAMPLED = 1000
 CASES_SAMPLED = 500
-FAILURES_READ = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +48,16 @@ def excerpts(trials_and_reasons: Iterable[tuple[Trial, str]]) -> tuple[Excerpt, 
     for trial, reason in trials_and_reasons:
         text = trial.outcome.text
         different.setdefault(text, Excerpt(trial.case, trial.target, trial.repeat, text, reason))
-    return tuple(islice(different.values(), MAX_EXCERPTS))
+        if len(different) == MAX_EXCERPTS:
+            break
+    return tuple(different.values())
 
 
 def graded_by(check: str, trials: Iterable[Trial]) -> tuple[Excerpt, ...]:
     return excerpts((trial, trial.grades[check].reason) for trial in trials)
 
 
-@dataclass(frozen=True)
-class Decided:
+class Decided(NamedTuple):
     """Of a target's trials that every other check passed, how many the given checks passed and failed."""
 
     passed: int

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from truemark.errors import listed
+from truemark.errors import listed, quote
 from truemark.records import Grade, Trial
-from truemark.runs.audit.findings import FAILURES_READ, MAX_EXCERPTS, AuditedRun, Finding, excerpts, graded_by
+from truemark.runs.audit.findings import MAX_EXCERPTS, AuditedRun, Finding, excerpts, graded_by
 from truemark.runs.audit.hollow import one_class, only_forbids, rival_answers
 from truemark.runs.summary import Summary
 from truemark.store import Run, Store
 
 MIN_FAILURES = 8
+FAILURES_READ = 20
 MAX_CASES_NAMED = 5
 
 MIN_GRADES = 8
@@ -221,11 +222,11 @@ def unbranched_exception(audited: AuditedRun) -> Iterator[Finding]:
     clauses = [clause for text in texts for clause in exception_clauses(text)]
     if not clauses:
         return
-    quote = clauses[0][:MAX_CLAUSE_CHARS] + ("…" if len(clauses[0]) > MAX_CLAUSE_CHARS else "")
     more = f" (and {len(clauses) - 1:,} more)" if len(clauses) > 1 else ""
     yield Finding(
         "unbranched_exception",
-        f'The prompt makes an exception, "{quote}"{more}, but no check has a branch.',
+        f"The prompt makes an exception, {quote(clauses[0], MAX_CLAUSE_CHARS)}{more}, "
+        "but no check has a branch.",
         "Models often differ most on an exception. Tag the cases that call for it, and give each side its "
         "own check with `when` and `unless`.",
     )

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import get_args
@@ -95,8 +95,8 @@ class Comparison:
 
 def compare(old: Snapshot, new: Snapshot) -> Comparison:
     """The new side's `max_drop`, `regression` and confirming tries apply."""
-    shared = [case for case in new.cases if case in old.cases]
-    differences = grading_differences(old, new, shared)
+    shared = shared_cases(old, new)
+    differences = _grading_differences(old, new, shared)
     targets = _paired_targets(old, new)
     paired_names = {target.name for target in targets}
     for target in targets:
@@ -110,7 +110,7 @@ def compare(old: Snapshot, new: Snapshot) -> Comparison:
         max_drop=new.max_drop,
         mean_check=_mean_check(old, new),
         differences=differences,
-        advice=regrade_advice(old, new) if differences and shared else None,
+        advice=_regrade_advice(old, new) if differences and shared else None,
         targets=targets,
         new_targets=[name for name in new.targets if name not in paired_names],
     )
@@ -118,8 +118,8 @@ def compare(old: Snapshot, new: Snapshot) -> Comparison:
 
 def suspects_to_confirm(old: Snapshot, new: Snapshot) -> dict[str, Suspects]:
     """By target, the cases to ask again. Tries that are added to them are added to the new side too."""
-    shared = [case for case in new.cases if case in old.cases]
-    targets = [] if grading_differences(old, new, shared) else _paired_targets(old, new)
+    shared = shared_cases(old, new)
+    targets = [] if _grading_differences(old, new, shared) else _paired_targets(old, new)
     rules = {target.name: _rule(target, old, new, shared) for target in targets if not target.cause}
     return {name: rule.suspects for name, rule in rules.items() if rule.needs_confirming}
 
@@ -157,7 +157,8 @@ def _measure(target: TargetComparison, old: Snapshot, new: Snapshot, shared: Seq
     target.gap = _gap(rule.pairs)
     target.mean_gaps = {name: _mean_gap(name, list(cases.values())) for name, cases in scores.items()}
     target.fallen = rule.fallen
-    target.changed = sorted([*rule.changes(), *_vanished(old, new)], key=_severity)
+    vanished = (Change(case, "vanished", why="the case has vanished") for case in vanished_cases(old, new))
+    target.changed = sorted([*rule.changes(), *vanished], key=_severity)
     target.added = [case for case in new.cases if case not in old.cases]
     target.confirming_calls = sum(tries.calls for tries in rule.tries.values())
     target.confirming_cost = sum(tries.known_cost for tries in rule.tries.values())
@@ -194,7 +195,7 @@ def _rule(target: TargetComparison, old: Snapshot, new: Snapshot, shared: Sequen
         main_measure=mean_check or PASS_RATE,
         tests_cases=new.regression != "paired",
         is_collected=target.name in new.collected,
-        has_vanished_cases=bool(_vanished(old, new)),
+        has_vanished_cases=bool(vanished_cases(old, new)),
         tries=new.tries.setdefault(target.name, {}),
     )
 
@@ -227,24 +228,27 @@ def _errors_as_zeros(result: TargetResult, check: str) -> TargetResult:
     return replace(result, failed=result.failed + lost, scores=result.scores | {check: scores})
 
 
-def _vanished(old: Snapshot, new: Snapshot) -> list[Change]:
+def vanished_cases(old: Snapshot, new: Snapshot) -> list[str]:
     """A preview leaves cases out on purpose."""
-    gone = [] if new.is_preview else [case for case in old.cases if case not in new.cases]
-    return [Change(case, "vanished", why="the case has vanished") for case in gone]
+    return [] if new.is_preview else [case for case in old.cases if case not in new.cases]
+
+
+def shared_cases(old: Snapshot, new: Snapshot) -> list[str]:
+    return [case for case in new.cases if case in old.cases]
 
 
 def _severity(change: Change) -> tuple[int, float]:
     return _WORST_FIRST[change.kind], -abs((change.new or 0) - (change.old or 0))
 
 
-def grading_differences(old: Snapshot, new: Snapshot, shared: Sequence[str]) -> list[str]:
+def _grading_differences(old: Snapshot, new: Snapshot, shared: Sequence[str]) -> list[str]:
     """In sentences. A check's name and place do not count, nor does a check that no shared case meets."""
     if not shared:
         return ["They have no case id in common."]
     return list(_changed_checks(old, new, shared)) or list(_changed_cases(old, new, shared))
 
 
-def regrade_advice(old: Snapshot, new: Snapshot) -> str:
+def _regrade_advice(old: Snapshot, new: Snapshot) -> str:
     if not old.is_stored:
         return (
             "If the change is meant, make a new baseline from a run that you trust: "
@@ -262,7 +266,7 @@ def _changed_checks(old: Snapshot, new: Snapshot, shared: Sequence[str]) -> Iter
         yield "The judges differ."
     for names, what in ((gone & come, "changed"), (gone - come, "removed"), (come - gone, "added")):
         if names:
-            yield f"Checks {what}: {_named(sorted(names))}."
+            yield f"Checks {what}: {listed(sorted(names), MAX_NAMED)}."
 
 
 def _checks_in_use(snapshot: Snapshot, shared: Sequence[str]) -> dict[str, str]:
@@ -279,13 +283,9 @@ def _changed_cases(old: Snapshot, new: Snapshot, shared: Sequence[str]) -> Itera
         elif before.answer_key != after.answer_key:
             rekeyed.append(case)
     if switched:
-        yield f"Other checks now apply (a tag, `when` or `unless` changed) to: {_named(switched)}."
+        yield f"Other checks now apply (a tag, `when` or `unless` changed) to: {listed(switched, MAX_NAMED)}."
     if rekeyed:
-        yield f"The cells that checks read, such as `expected`, changed in: {_named(rekeyed)}."
-
-
-def _named(names: Collection[str]) -> str:
-    return listed(list(names), MAX_NAMED)
+        yield f"The cells that checks read, such as `expected`, changed in: {listed(rekeyed, MAX_NAMED)}."
 
 
 def add_replies(store: Store, comparison: Comparison, old: Snapshot, new: Snapshot, limit: int) -> None:

@@ -17,7 +17,8 @@ async def confirm(
     suite: Suite, store: Store, run: Run, suspects: Mapping[str, Suspects], scheduler: str | None = None
 ) -> None:
     """`suspects` are by target. The tries are stored with the run, where any later comparison finds them."""
-    cases = {case.id: case for case in suite.cases}
+    dropped = {case for found in suspects.values() for case in found.drops}
+    cases = {case.id: case for case in suite.cases if case.id in dropped}
     with store.runs.claim(run):
         try:
             async with (

@@ -9,9 +9,8 @@ from aiohttp.typedefs import Handler
 from jinja2 import Environment
 
 from truemark.errors import InputError
-from truemark.report import wording
 from truemark.report.comparison import MAX_SLICES
-from truemark.report.html import environment, stylesheet
+from truemark.report.pages import environment, stylesheet
 from truemark.store import Store
 from truemark.web.hosting import Access, application, static_text
 from truemark.web.viewer import compare_pages, label_pages, queue_pages, run_pages, trial_pages
@@ -83,7 +82,6 @@ def _templates() -> Environment:
     pages = environment(__package__)
     pages.globals.update(
         address=address,
-        wording=wording,
         MAX_NOTE_CHARS=MAX_NOTE_CHARS,
         MAX_SLICES=MAX_SLICES,
         MAX_TEXT_CHARS=MAX_TEXT_CHARS,

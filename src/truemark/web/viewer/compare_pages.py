@@ -7,9 +7,7 @@ from typing import Any
 from aiohttp import web
 
 from truemark.errors import InputError, did_you_mean
-from truemark.records import Case
 from truemark.report.comparison import change_text
-from truemark.store import Run
 from truemark.store.browsing import PAIR_OUTCOMES, Browsing, Glimpse
 from truemark.web.viewer.compared_runs import CHANGED, KINDS, CaseRow, ComparedRuns
 from truemark.web.viewer.differences import MAX_COMPARED_CHARS, differences
@@ -48,7 +46,7 @@ def comparison(request: PageRequest) -> web.Response:
         targets=targets,
         counts=_counts(compared, target),
         rows=shown,
-        cases=_cases(request, old, case_ids) | _cases(request, new, case_ids),
+        cases=request.cases(case_ids, old) | request.cases(case_ids, new),
         more=more,
         live=not latest.is_current,
     )
@@ -90,16 +88,12 @@ def pairs(request: PageRequest) -> web.Response:
     return request.render(
         "pairs.html",
         rows=[(pair, map(trials.get, keys)) for pair, keys in zip(found, sides, strict=True)],
-        cases=_cases(request, run, {pair.key.case for pair in found}),
+        cases=request.cases({pair.key.case for pair in found}),
         outcomes=list(PAIR_OUTCOMES),
         more=more,
         watched=True,
         live=request.store.runs.is_running(run),
     )
-
-
-def _cases(request: PageRequest, run: Run, case_ids: set[str]) -> dict[str, Case]:
-    return {planned.case.id: planned.case for planned in request.store.runs.cases(run, case_ids)}
 
 
 def _chosen(request: PageRequest, name: str, known: Sequence[str]) -> str:

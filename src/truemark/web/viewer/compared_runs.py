@@ -8,6 +8,7 @@ from typing import NamedTuple, get_args
 from truemark.records import Trial
 from truemark.report.comparison import ComparisonText, describe
 from truemark.runs.compare import Change, Comparison, Snapshot, TargetComparison, compare, snapshot_of
+from truemark.runs.compare.comparison import shared_cases, vanished_cases
 from truemark.runs.compare.regression import ChangeKind
 from truemark.store import Run, Store
 
@@ -59,13 +60,12 @@ def _changes(old: Snapshot, new: Snapshot, target: TargetComparison) -> Iterator
         return
     flips = sorted(_flips(old, new, target), key=lambda change: change.kind == "better")
     yield from (CaseRow("flipped", change.case, target, change) for change in flips)
-    if not new.is_preview:
-        yield from (CaseRow("vanished", case, target) for case in old.cases if case not in new.cases)
+    yield from (CaseRow("vanished", case, target) for case in vanished_cases(old, new))
 
 
 def _flips(old: Snapshot, new: Snapshot, target: TargetComparison) -> Iterator[Change]:
     """By graded trials alone, so that an outage flips nothing."""
-    for case in filter(old.cases.__contains__, new.cases):
+    for case in shared_cases(old, new):
         before, after = old.cases[case].results[target.old_name], new.cases[case].results[target.name]
         if before.graded and after.graded:
             was, now = before.passed / before.graded, after.passed / after.graded

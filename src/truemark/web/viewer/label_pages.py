@@ -1,6 +1,7 @@
 """People's labels of a run's grades: giving one, their list, and a check's labels as its examples."""
 
 from collections import Counter
+from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
 
@@ -11,6 +12,7 @@ from truemark.errors import InputError
 from truemark.records import Case, Message, Reply, Trial
 from truemark.store import Label
 from truemark.store.browsing import TrialKey
+from truemark.store.trials import TRIALS_PER_READ
 from truemark.web.viewer.request import PageRequest, download, redirect
 from truemark.web.viewer.trial_pages import key_of, trial_of
 
@@ -53,7 +55,7 @@ def examples(request: PageRequest) -> web.Response:
         raise web.HTTPNotFound(text=f"No grade of a check named '{request.text('of')}' has a label.")
     kind = next((check.kind for check in request.run.plan.checks if check.name == given[0].check), "")
     replies = {(label.case, t.outcome.text): (label, t) for label, t in _with_trials(request, given)}
-    cases = {p.case.id: p.case for p in request.store.runs.cases(request.run, {case for case, _ in replies})}
+    cases = request.cases({case for case, _ in replies})
     found: dict[str, list[dict[str, Any]]] = {}
     for label, trial in replies.values():
         example = _example(trial.outcome.text, cases[label.case]) | _reported(kind, trial)
@@ -96,8 +98,11 @@ def _key(label: Label) -> TrialKey:
     return TrialKey(label.case, label.target, label.repeat)
 
 
-def _with_trials(request: PageRequest, given: list[Label]) -> list[tuple[Label, Trial]]:
-    return [(label, trial) for label in given if (trial := request.browsing.trial(_key(label)))]
+def _with_trials(request: PageRequest, given: list[Label]) -> Iterator[tuple[Label, Trial]]:
+    for start in range(0, len(given), TRIALS_PER_READ):
+        page = given[start : start + TRIALS_PER_READ]
+        trials = request.browsing.trials(set(map(_key, page)))
+        yield from ((label, trial) for label in page if (trial := trials.get(_key(label))))
 
 
 def _as_yaml(data: object) -> bytes:

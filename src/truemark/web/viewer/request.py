@@ -1,6 +1,6 @@
 """One request to the viewer, and the kinds of response to it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from itertools import islice
@@ -11,6 +11,7 @@ from aiohttp import web
 from jinja2 import Environment
 
 from truemark.errors import InputError
+from truemark.records import Case
 from truemark.store import Run, Store
 from truemark.store.browsing import Browsing, Filter, TrialKey
 from truemark.store.labels import LabelEdit
@@ -62,6 +63,10 @@ class PageRequest:
     @cached_property
     def browsing(self) -> Browsing:
         return Browsing(self.store.database, self.run, self.filter)
+
+    def cases(self, ids: Collection[str], run: Run | None = None) -> dict[str, Case]:
+        """By id, in the suite's order. They are this page's run's, unless another is given."""
+        return {planned.case.id: planned.case for planned in self.store.runs.cases(run or self.run, ids)}
 
     @property
     def page_number(self) -> int:

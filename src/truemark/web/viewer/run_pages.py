@@ -28,9 +28,13 @@ def runs(request: PageRequest) -> web.Response:
 
 def _run_before(run: Run, earlier: Sequence[Run]) -> Run | None:
     """The latest full run of the same suite file, or else its latest preview."""
-    owner = run.owner
-    full_first = sorted((old for old in earlier if old.suite == run.suite), key=lambda old: old.is_preview)
-    return next((old for old in full_first if old.owner == owner), None)
+    owner, preview = run.owner, None
+    for old in earlier:
+        if old.suite == run.suite and old.owner == owner:
+            if not old.is_preview:
+                return old
+            preview = preview or old
+    return preview
 
 
 def run(request: PageRequest) -> web.Response:
@@ -53,7 +57,7 @@ def grid(request: PageRequest) -> web.Response:
     summary = request.cache.summary(run).value
     return request.render(
         "grid.html",
-        cases=[planned.case for planned in request.store.runs.cases(run, case_ids)],
+        cases=list(request.cases(case_ids).values()),
         targets=[target.name for target in run.plan.targets if wanted.target in ("", target.name)],
         cells=cells_of(request.browsing.glimpses(case_ids)),
         slices=sorted(summary.targets[0].slices) if summary else [],

@@ -77,8 +77,8 @@ def trial_of(request: PageRequest) -> Trial:
 
 
 def _case_of(request: PageRequest) -> Case:
-    for planned in request.store.runs.cases(request.run, [request.text("case")]):
-        return planned.case
+    for case in request.cases([request.text("case")]).values():
+        return case
     raise web.HTTPNotFound(text=f"This run has no case '{request.text('case')}'.")
 
 
