@@ -115,6 +115,7 @@ def targets(size, serve):
         "`calls`, in trials of three steps": asking(
             stepping, cases="third.jsonl", tools=[CANNED_TOOL], checks=calls
         ),
+        "cases' own tools": asking(model, cases="tools.jsonl"),
         "tool steps, in five trials": asking(long, tools=["shop.py:find_order"], max_steps=size, **few),
         f"two tool results of {RESULT_CHARS_FOR_A_REPLY} characters a reply, in five trials": asking(
             stepping, tools=[reading], **few
@@ -142,6 +143,7 @@ def write_inputs(cases):
     write_rows("long.jsonl", (c | {"length": size * RESULT_CHARS_FOR_A_REPLY} for c in cases[:LONG_TRIALS]))
     write_rows("turns.jsonl", map(with_turns, cases))
     write_rows("promptfoo.jsonl", map(as_promptfoo_test, cases))
+    write_rows("tools.jsonl", map(with_tools, cases))
     write_csv("cases.csv", cases)
     write_csv("own.csv", [case | {"checks": own_checks(case)} for case in cases])
     book = openpyxl.Workbook()
@@ -164,6 +166,12 @@ def with_turns(case):
         {"role": "assistant", "content": case["response"]},
     ]
     return case | {"input": [*exchange * 4, exchange[0]]}
+
+
+def with_tools(case):
+    """As in sets for function calling, no two cases declare the same."""
+    shapes = ({"properties": {name: {"type": "string", "description": case["input"]}}} for name in "abc")
+    return case | {"tools": [{"name": f"find_{n}", "parameters": shape} for n, shape in enumerate(shapes)]}
 
 
 def own_checks(case):

@@ -126,12 +126,16 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("a: !python/object x", 1, "tag"),
         ("a: так\nb: ! sorry", 2, "tag"),
         ("a: !\nb: 1", 1, "tag"),
+        ("a: 1\nb: &b ! sorry", 2, "tag"),
         ("a: é\nb: \x07", 2, "control character"),
         ("a: 1\n---\nb: 2", 3, "second document"),
         ("a: {é: 😀, b: , c: null}\nd: {input: Hi, you, e: 1}", 2, "a comma ends the text"),
         ("a: {é: 😀?, b: , c: null}\nd: {input: Hi, you }", 2, "a comma ends the text"),
         ("a: {<<: 1}", 1, "merges"),
         pytest.param("a: " + "[" * 100_000, 1, "nested", id="deep"),
+        pytest.param(
+            f"a: &a {'[' * 40}{']' * 40}\nb: {'[' * 40}*a{']' * 40}", 1, "nested", id="deep by alias"
+        ),
         pytest.param(BOMB, 18, "Aliases add", id="alias bomb"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NoReturn, TypeVar, get_args
 
@@ -53,8 +54,6 @@ MAX_ALIASED_SIZE = 50_000_000  # Characters that aliases may add to a document.
 VALUE_SIZE = 50  # What any value counts as, besides its text.
 
 COLON = re.compile(r"\s*:")
-# ruamel resolves this tag away, which would silently drop the `!` from `not_contains: ! sorry`.
-BARE_TAG = re.compile(r"!(?!\S)")
 TOO_DEEP = f"Values are nested more than {MAX_DEPTH} deep, or an anchor holds itself. Flatten them."
 QUOTE_IT = "Put the text in quotes."
 QUOTE_TEMPLATE = 'A value that starts with {{ must be in quotes, as in "{{ expected }}".'
@@ -80,50 +79,27 @@ class Node(NamedTuple):
 
 def parse(text: str, path: Path) -> Node:
     """The document's root. Raises `InputError`."""
-    from ruamel.yaml.composer import MaxDepthExceededError
-    from ruamel.yaml.error import YAMLError
+    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 
     try:
         try:
-            roots = _compose(text, fast=True)
-        except YAMLError:
-            roots = _compose(text, fast=False)
-    except MaxDepthExceededError as error:
-        raise InputError(Problem(TOO_DEEP, path, error.problem_mark.line + 1)) from None
+            return _Reader(text, path, iter(CParser(text).get_event, None)).root()
+        except YAMLError:  # The fast C parser knows only YAML 1.1, which refuses `{input: Why?}`.
+            return _Reader(text, path, YAML(typ="safe", pure=True).parse(text)).root()
+    except InputError:
+        raise
     except YAMLError as error:
         raise InputError(_syntax_problem(error, text, path)) from None
     except (AssertionError, ValueError, OverflowError):  # What it raises for a bad %YAML line or \U escape.
         message = "This is not valid YAML. Check its directives and backslash escapes."
         raise InputError(Problem(message, path)) from None
-    converter = _Converter(text, path)
-    filled = [node for root in roots if (node := converter.convert(root, 0)).value is not None]
-    if len(filled) > 1:
-        converter.note("The file holds a second document. Remove the '---' above this line.", filled[1].line)
-    if converter.problems:
-        raise InputError(*converter.problems)
-    return filled[0] if filled else Node(None, 1)
-
-
-def _compose(text: str, *, fast: bool) -> list[Any]:
-    """The fast C parser knows only YAML 1.1, which refuses `{input: Why?}`."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
-
-    yaml = YAML(typ="safe", pure=True)
-    yaml.max_depth = MAX_DEPTH + 1  # It counts a scalar as a level.
-    yaml.composer.warn_double_anchors = False
-    if fast:  # Only the parser: the C composer has no limit on depth, and overflows the stack.
-        yaml.Parser = lambda loader: CParser(text)
-    return list(yaml.compose_all(text))
 
 
 def _syntax_problem(error: Any, text: str, path: Path) -> Problem:
     if not hasattr(error, "problem_mark"):
         line = text.count("\n", 0, error.position) + 1
         return Problem("A control character is not allowed in YAML. Remove it.", path, line)
-    if alias := re.fullmatch("found undefined alias '(.*)'", error.problem or ""):
-        message = f"'*{alias[1]}' refers to no anchor above it. If it is text, put it in quotes."
-        return Problem(message, path, error.problem_mark.line + 1)
     lines = text.split("\n")
     numbers = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
     # These are noticed far below the place where the fault is.
@@ -137,50 +113,94 @@ def _syntax_problem(error: Any, text: str, path: Path) -> Problem:
     return Problem(f"This is not valid YAML ({cause}). {fix}", path, numbers[0] + 1)
 
 
-class _Converter:
-    """Turns ruamel's nodes into ours. Each use of an anchor becomes a copy of its own."""
+def _collection(children: dict[str | int, Node], line: int, *, is_list: bool) -> Node:
+    values = {key: child.value for key, child in children.items()}
+    return Node(list(values.values()) if is_list else values, line, children)
 
-    def __init__(self, text: str, path: Path) -> None:
+
+class _Reader:
+    """Makes nodes from a parser's events, several times faster than by way of ruamel's own nodes.
+
+    An alias shares its anchor's node at first, and is copied only once the whole is known to be small enough.
+    """
+
+    def __init__(self, text: str, path: Path, events: Iterator[Any]) -> None:
         self.text = text
         self.path = path
+        self.events = events
         self.problems: list[Problem] = []
-        self.seen: set[int] = set()
-        self.aliased_size = 0
-        self.line_reached = 1
+        # Each one's node and size, or None while it is being read.
+        self.anchors: dict[str, tuple[Node, int] | None] = {}
+        self.size = self.aliased_size = 0
 
-    def convert(self, node: Any, depth: int) -> Node:
-        line = node.start_mark.line + 1
-        tag = "!" if BARE_TAG.match(self.text, node.start_mark.index) else str(node.tag)
-        if id(node) in self.seen:
-            self.aliased_size += VALUE_SIZE + (len(node.value) if node.id == "scalar" else 0)
-            if self.aliased_size > MAX_ALIASED_SIZE:
-                self.refuse(f"Aliases add over {MAX_ALIASED_SIZE:,} characters to the file. Use fewer.")
-        else:
-            self.seen.add(id(node))
-            self.line_reached = line
-        if not tag.startswith("tag:yaml.org,2002:"):
+    def root(self) -> Node:
+        starts = (event for event in self.events if type(event).__name__ == "DocumentStartEvent")
+        roots = [node for _ in starts if (node := self.node(next(self.events), 0)).value is not None]
+        if len(roots) > 1:
+            self.note("The file holds a second document. Remove the '---' above this line.", roots[1].line)
+        if self.problems:
+            raise InputError(*self.problems)
+        root = roots[0] if roots else Node(None, 1)
+        return self.copied(root, 0) if self.aliased_size else root
+
+    def node(self, event: Any, depth: int) -> Node:
+        """The value that starts with this event."""
+        kind, line, size_before = type(event).__name__, event.start_mark.line + 1, self.size
+        if kind == "AliasEvent":
+            return self.aliased(event.anchor, line)
+        if (tag := event.tag) and not tag.startswith("tag:yaml.org,2002:"):
             self.note(f"'{tag}' is read as a YAML tag, which is not supported. {QUOTE_IT}", line)
-        if node.id == "scalar":
-            if node.style == '"':  # JSON escapes an emoji as two halves, which have to be joined.
-                return Node(node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), line)
-            return Node(node.value if node.style or tag.endswith(":str") else unquoted(node.value), line)
-        if depth == MAX_DEPTH:
-            self.refuse(TOO_DEEP)
-        if node.id == "mapping":
-            entries = self.entries(node, depth + 1)
-            return Node({name: entry.value for name, entry in entries.items()}, line, entries)
-        items = [self.convert(item, depth + 1) for item in node.value]
-        return Node([item.value for item in items], line, dict(enumerate(items)))
+        if event.anchor:
+            self.anchors[event.anchor] = None
+        self.size += VALUE_SIZE
+        if kind == "ScalarEvent":
+            text = event.value
+            self.size += len(text)
+            if event.style == '"':  # JSON escapes an emoji as two halves, which have to be joined.
+                text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            node = Node(text if event.style or tag == "tag:yaml.org,2002:str" else unquoted(text), line)
+        elif depth == MAX_DEPTH:
+            self.refuse(TOO_DEEP, line)
+        elif kind == "MappingStartEvent":
+            node = _collection(self.entries(depth + 1), line, is_list=False)
+        else:
+            items = [self.node(item, depth + 1) for item in self.until("SequenceEndEvent")]
+            node = _collection(dict(enumerate(items)), line, is_list=True)
+        if event.anchor and self.anchors[event.anchor] is None:  # Unless a value inside it took the name.
+            self.anchors[event.anchor] = node, self.size - size_before
+        return node
 
-    def entries(self, mapping: Any, depth: int) -> dict[str | int, Node]:
+    def until(self, end: str) -> Iterator[Any]:
+        return takewhile(lambda event: type(event).__name__ != end, self.events)
+
+    def aliased(self, name: str, line: int) -> Node:
+        if name not in self.anchors:
+            self.refuse(f"'*{name}' refers to no anchor above it. If it is text, put it in quotes.", line)
+        node, size = self.anchors[name] or self.refuse(TOO_DEEP, line)
+        self.size += size
+        self.aliased_size += size
+        if self.aliased_size > MAX_ALIASED_SIZE:
+            self.refuse(f"Aliases add over {MAX_ALIASED_SIZE:,} characters to the file. Use fewer.", line)
+        return node
+
+    def copied(self, node: Node, depth: int) -> Node:
+        if node.children is None:
+            return node
+        if depth == MAX_DEPTH:
+            self.refuse(TOO_DEEP, node.line)
+        children = {key: self.copied(child, depth + 1) for key, child in node.children.items()}
+        return _collection(children, node.line, is_list=isinstance(node.value, list))
+
+    def entries(self, depth: int) -> dict[str | int, Node]:
         entries: dict[str | int, Node] = {}
         merged: dict[str | int, Node] = {}
-        for key_node, value_node in mapping.value:
-            key, value = self.convert(key_node, depth), self.convert(value_node, depth)
-            name = str(key_node.value if key.value is None else key.value)
+        for event in self.until("MappingEndEvent"):
+            key, value = self.node(event, depth), self.node(next(self.events), depth)
             if key.children is not None:
                 self.note(QUOTE_TEMPLATE if isinstance(key.value, dict) else "A key must be text.", key.line)
-            elif entries and value.value is None and not COLON.match(self.text, key_node.end_mark.index):
+                continue
+            name = str(getattr(event, "value", "null") if key.value is None else key.value)
+            if entries and value.value is None and not COLON.match(self.text, event.end_mark.index):
                 self.note(
                     f"'{name}' has no value: inside braces, a comma ends the text. {QUOTE_IT}", key.line
                 )
@@ -205,8 +225,8 @@ class _Converter:
     def note(self, message: str, line: int) -> None:
         self.problems.append(Problem(message, self.path, line))
 
-    def refuse(self, message: str) -> NoReturn:
-        raise InputError(*self.problems, Problem(message, self.path, self.line_reached))
+    def refuse(self, message: str, line: int) -> NoReturn:
+        raise InputError(*self.problems, Problem(message, self.path, line))
 
 
 Model = TypeVar("Model", bound=BaseModel)
