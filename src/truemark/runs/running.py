@@ -10,7 +10,7 @@ from functools import partial
 from truemark.cluster import Cluster
 from truemark.errors import InputError, NotMeasured
 from truemark.records import Case, Reply, State, Trial
-from truemark.runs.changes import as_begun, continued, judges_edited, what_changed, with_files
+from truemark.runs.changes import as_begun, continued, functions_of, judges_edited, what_changed, with_files
 from truemark.runs.pairwise import drop_outdated_pairs, judge_pairs, require_pairs
 from truemark.runs.planning import new_run, plan_of, planned_cases
 from truemark.runs.previews import Selection
@@ -105,6 +105,9 @@ def replace_plan(store: Store, run: Run, plan: Plan, suite: Suite, *, everything
 
 def noting_files(runner: TrialRunner, store: Store, run: Run) -> AbstractContextManager[None]:
     """Keep in the plan which data files the suite's Python code reads, as soon as it has read them."""
+
+    if not functions_of(runner.suite):
+        return nullcontext()
 
     def write() -> None:
         with suppress(NotMeasured):  # The next write tries again.

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from itertools import islice
 from math import ceil
 from statistics import fmean, median
@@ -35,7 +36,6 @@ from truemark.translation.scores import translation_scores
 # Raise it when a summary would come out differently, so that kept ones are made again.
 SUMMARY_VERSION = 2
 UNGRADED_TRIALS_READ = 50
-
 MAX_ERROR_GROUPS = 20
 MAX_K = 10
 _CALLS_UNSEEN = (
@@ -74,7 +74,7 @@ class _Tally:
     """Counts one target's trials. `passes` has its passed trials by case."""
 
     def __init__(self, planned: PlannedTarget, outline: _Outline) -> None:
-        self.passes: Counter[str] = Counter()
+        self.passes = dict.fromkeys(outline.repeats, 0)
         self._name = planned.name
         self._is_timed = not planned.is_collected
         self._outline = outline
@@ -91,7 +91,7 @@ class _Tally:
         self._outcomes[self._outline.groups[case], state, row.marks, row.decision, row.model] += 1
         if state == "passed":
             self.passes[case] += 1
-        elif state == "failed":
+        elif state == "failed" and self._outline.repeats[case] > 1:
             self._failing.add(case)
         if row.score is not None:
             self._scores.append(row.score)
@@ -161,13 +161,18 @@ def summarize(store: Store, run: Run) -> Summary:
     """A finished run's summary is kept in the store until the run changes."""
     stamp = f"{SUMMARY_VERSION}.{run.revision}"
     if (kept := store.runs.kept_summary(run, stamp)) is not None:
-        return TypeAdapter(Summary).validate_python(kept)
+        return _summary_reader().validate_python(kept)
     running = store.runs.is_running(run)
     summary = _summary(store, run, running)
     if not running:
         with suppress(NotMeasured):  # a full or read-only store can still be read
             store.runs.keep_summary(run, stamp, summary)
     return summary
+
+
+@cache
+def _summary_reader() -> TypeAdapter[Summary]:
+    return TypeAdapter(Summary)
 
 
 def _summary(store: Store, run: Run, running: bool) -> Summary:
@@ -290,9 +295,8 @@ def _set_score(target: TargetSummary, tally: _Tally, outline: _Outline) -> None:
     target.score = target.passed / target.asked
     undecided = target.ungraded + suite_faults(target)
     target.ceiling = (target.passed + undecided) / target.asked
-    target.interval = clustered_interval(
-        (tally.passes[case], asked) for case, asked in outline.repeats.items()
-    )
+    results = Counter(zip(tally.passes.values(), outline.repeats.values(), strict=True))
+    target.interval = clustered_interval(results.elements())
     target.pass_k = tally.pass_k()
 
 

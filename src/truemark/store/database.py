@@ -34,11 +34,10 @@ from truemark.errors import InputError, NotMeasured
 AnyRow = Row[*tuple[Any, ...]]
 Result = TypeVar("Result")
 
-# `is_locked` holds a lock for an instant, so taking one waits a little.
 ROWS_PER_FETCH = 500
+# `is_locked` holds a lock for an instant, so taking one waits a little.
 WAIT_FOR_LOCK = 0.5
 WAIT_FOR_RESTART = 120.0
-
 WAIT_FOR_OTHER_WRITERS = 60.0
 
 _LOOKS_LIKE_A_URL = re.compile(r"^[\w+]{2,}:|://|password=")
@@ -110,7 +109,8 @@ class Database:
     def stream(self, query: Select[*tuple[Any, ...]]) -> Iterator[AnyRow]:
         """The query's rows, fetched a few at a time."""
         with self.read() as connection:
-            yield from connection.execute(query.execution_options(yield_per=ROWS_PER_FETCH))
+            for rows in connection.execute(query.execution_options(yield_per=ROWS_PER_FETCH)).partitions():
+                yield from rows
 
     def upsert(self, table: Table) -> Executable:
         """An insert that replaces the row with the same primary key."""
@@ -173,8 +173,9 @@ class Sqlite:
     def __init__(self, url: URL) -> None:
         self._file = Path(url.database or "").absolute()
         self.name = str(self._file)
+        # Each connection has a cache of its own, so the one used last is used again.
         self.engine = create_engine(
-            url.set(database=self.name), connect_args={"timeout": WAIT_FOR_OTHER_WRITERS}
+            url.set(database=self.name), connect_args={"timeout": WAIT_FOR_OTHER_WRITERS}, pool_use_lifo=True
         )
         event.listen(self.engine, "connect", self._configure)
 

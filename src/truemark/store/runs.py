@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, fields
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+import orjson
+from sqlalchemy import Connection, Text, bindparam, func, select, type_coerce
 
 from truemark.errors import InputError
 from truemark.records import Case, Columns, Message
@@ -18,7 +20,7 @@ from truemark.store.database import AnyRow, Database
 from truemark.store.plans import CaseOutline, Plan, PlannedCase
 from truemark.store.schema import boards, cases, labels, runs, summaries, trials
 
-CASES_PER_WRITE = 2000
+CASES_PER_WRITE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,7 @@ class Run:
 
 
 _RUN_FIELDS = tuple(item.name for item in fields(Run))
+_REVISE = runs.update().where(runs.c.id == bindparam("run")).values(revision=runs.c.revision + 1)
 
 
 class Runs:
@@ -125,11 +128,12 @@ class Runs:
             yield PlannedCase(case, tuple(slices), tuple(checks), answer_key)
 
     def outline(self, run: Run) -> Iterator[CaseOutline]:
-        query = select(*cases.c[CaseOutline._fields]).where(cases.c.run_id == run.id)
-        with self._database.read() as connection:
-            rows = connection.execute(query.order_by(cases.c.position)).yield_per(2000)
-            for case_id, repeats, slices, checks, answer_key in rows:
-                yield CaseOutline(case_id, repeats, tuple(slices), tuple(checks), answer_key)
+        lists = (type_coerce(column, Text) for column in cases.c["slices", "checks"])
+        query = select(cases.c.id, cases.c.repeats, *lists, cases.c.answer_key).where(
+            cases.c.run_id == run.id
+        )
+        for case_id, repeats, slices, checks, key in self._database.stream(query.order_by(cases.c.position)):
+            yield CaseOutline(case_id, repeats, _names(slices), _names(checks), key)
 
     def case_ids_at(self, run: Run, positions: Collection[int]) -> list[str]:
         query = select(cases.c.id).where(cases.c.run_id == run.id, cases.c.position.in_(positions))
@@ -173,6 +177,11 @@ class Runs:
             connection.execute(self._database.upsert(summaries), row)
 
 
+@lru_cache(maxsize=1024)  # Most cases share theirs.
+def _names(listed: str) -> tuple[str, ...]:
+    return tuple(orjson.loads(listed))
+
+
 def _spent(connection: Connection, run_id: str) -> float:
     if (spent := connection.scalar(select(runs.c.spent).where(runs.c.id == run_id))) is not None:
         return float(spent)
@@ -186,9 +195,7 @@ def lock_name(run_id: str) -> str:
 
 def revise(connection: Connection, run_id: str, **changes: Any) -> None:
     """Note that a run has changed. Every transaction that writes to a run calls this."""
-    connection.execute(
-        runs.update().where(runs.c.id == run_id).values(revision=runs.c.revision + 1, **changes)
-    )
+    connection.execute(_REVISE, {"run": run_id, **changes})
 
 
 def replace_cases(connection: Connection, run: Run, planned: Iterable[PlannedCase]) -> None:

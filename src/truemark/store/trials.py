@@ -14,6 +14,7 @@ from sqlalchemy import (
     and_,
     bindparam,
     distinct,
+    exists,
     func,
     or_,
     select,
@@ -41,6 +42,7 @@ _STATES: dict[str, State] = {state: state for state in get_args(State)}
 _KEY = (trials.c.case_id, trials.c.target, trials.c.repeat)
 # A trial without marks is waiting for a regrade that has begun.
 _UNDECIDED = (trials.c.state == "ungraded") | trials.c.marks.contains(MARKS[None])
+_UPDATE_BY_KEY = trials.update().where(*(key == bindparam(f"of_{key.name}") for key in trials.primary_key))
 
 
 class TrialCounts(NamedTuple):
@@ -86,13 +88,17 @@ class Trials:
     def set_grades(self, run: Run, regraded: Sequence[Trial]) -> None:
         """Store new grades of stored trials. Their replies are not touched."""
         checks = [check.name for check in run.plan.checks]
-        key = (column == bindparam(f"of_{column.name}") for column in _KEY)
         rows = [
-            {"of_case_id": trial.case, "of_target": trial.target, "of_repeat": trial.repeat}
+            {
+                "of_run_id": run.id,
+                "of_case_id": trial.case,
+                "of_target": trial.target,
+                "of_repeat": trial.repeat,
+            }
             | _grading(trial, checks)
             for trial in run.plan.hidden(regraded)
         ]
-        write_rows(self._database, run, trials.update().where(trials.c.run_id == run.id, *key), rows)
+        write_rows(self._database, run, _UPDATE_BY_KEY, rows)
 
     def read(
         self,
@@ -211,8 +217,10 @@ class Trials:
         """By target, how many trials were once errors and now have a reply."""
         past = earlier_trials.c
         errors = select(*(past[c.name] for c in _KEY)).where(past.run_id == run.id, past.state == "error")
-        query = select(trials.c.target, func.count().label("trials")).group_by(trials.c.target)
-        query = query.where(trials.c.run_id == run.id, trials.c.state != "error", tuple_(*_KEY).in_(errors))
+        once = errors.distinct().subquery()
+        same = (once.c[column.name] == column for column in _KEY)
+        has_reply = exists().where(trials.c.run_id == run.id, *same, trials.c.state != "error")
+        query = select(once.c.target, func.count().label("trials")).where(has_reply).group_by(once.c.target)
         return {row.target: row.trials for row in self._database.stream(query)}
 
     def reopen_errors(self, run: Run) -> None:
