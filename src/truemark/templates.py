@@ -32,6 +32,8 @@ LITERAL_HINT = "To keep braces as text, put them between {% raw %} and {% endraw
 
 def as_text(value: Any) -> str:
     """None as nothing; lists, dicts and booleans as JSON; anything else as it prints."""
+    if type(value) is str:
+        return value
     if isinstance(value, list | tuple | dict | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
     return "" if value is None else str(value)

@@ -1,48 +1,35 @@
-"""Running a suite in a terminal, printing its result, and writing its files."""
+"""Running a suite in a terminal, and printing its result."""
 
 import asyncio
-import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from truemark.cli.options import MAX_CHANGES_LISTED, CiFiles
 from truemark.cli.output import print_json
-from truemark.errors import FINE, InputError, NotMeasured, Problem
+from truemark.errors import NotMeasured
 from truemark.records import State, Trial
 from truemark.report.audit import print_hints
-from truemark.report.comparison import headline, print_comparison
 from truemark.report.exports import RunReport
-from truemark.report.exports.junit import write_junit
-from truemark.report.exports.markdown import write_markdown
-from truemark.report.exports.rows import CSV_COLUMNS, write_table
-from truemark.report.screen import Screen, counted, printable
+from truemark.report.screen import Screen
 from truemark.report.terminal import print_summary
 from truemark.report.wording import resume_command
 from truemark.runs.audit.hints import hints
-from truemark.runs.compare import (
-    Comparison,
-    Gap,
-    add_replies,
-    compare,
-    read_baseline,
-    save_baseline,
-    snapshot_of,
-    suspects_to_confirm,
-)
-from truemark.runs.compare.confirming import confirm
 from truemark.runs.running import Watcher, run_suite
 from truemark.runs.summarizing import summarize
 from truemark.runs.summary import Summary
 from truemark.store import Run, Store
 from truemark.store.pairwise import Pair
 from truemark.suite import Suite
+
+if TYPE_CHECKING:
+    from truemark.cli.ci_files import CiWriter
+    from truemark.runs.compare import Comparison
 
 
 class _TerminalWatcher(Watcher):
@@ -111,69 +98,25 @@ def pair_json(pair: Pair, own: Trial, other: Trial) -> dict[str, Any]:
     return {**key, "outcome": pair.outcome, **replies, "grade": pair.grade}
 
 
-class ReportWriter:
-    """Compares a run with its baseline and writes its files. Paths are checked before any call."""
+def ci_writer(files: CiFiles, suite_file: Path, *, is_preview: bool) -> "CiWriter | None":
+    """Most runs have no such file, and start sooner without the code for them."""
+    if files == CiFiles():
+        return None
+    from truemark.cli.ci_files import CiWriter
 
-    def __init__(self, files: CiFiles, suite_file: Path, *, is_preview: bool) -> None:
-        if problems := list(_problems(files, suite_file, is_preview)):
-            raise InputError(*problems)
-        self._files = files
-        self._baseline = read_baseline(files.baseline) if files.baseline else None
+    return CiWriter(files, suite_file, is_preview=is_preview)
 
-    def confirm_drops(self, suite: Suite, store: Store, summary: Summary, scheduler: str | None) -> None:
-        """Ask the cases that dropped below the baseline again. If that stops early, they are undecided."""
-        if self._baseline is None or summary.unscored:
-            return
-        run = store.runs.get(summary.run)
-        if suspects := suspects_to_confirm(self._baseline, snapshot_of(store, run)):
-            dropped = {case for found in suspects.values() for case in found.open}
-            click.echo(f"Asking {counted(len(dropped), 'dropped case')} again.", err=True)
-            try:
-                asyncio.run(confirm(suite, store, run, suspects, scheduler))
-            except KeyboardInterrupt:
-                click.echo("Interrupted.", err=True)
 
-    @contextmanager
-    def reporting(self, store: Store, summary: Summary) -> Iterator[RunReport]:
-        """The report to print. Its files are written afterwards, even if nobody read the output."""
-        run, comparison = store.runs.get(summary.run), None
-        if self._baseline:
-            snapshot = snapshot_of(store, run)
-            comparison = compare(self._baseline, snapshot)
-            add_replies(store, comparison, self._baseline, snapshot, MAX_CHANGES_LISTED)
-        report = RunReport(store, run, summary, comparison)
-        try:
-            yield report
-        finally:
-            self._write_files(report)
-
-    def _write_files(self, report: RunReport) -> None:
-        """Exports are written for any run. A baseline is refused last, with `NotMeasured`."""
-        for name, path in self._files.exports.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Excel reads a CSV file as UTF-8 only if it begins with a byte-order mark.
-            encoding = "utf-8-sig" if name == "csv" else "utf-8"
-            with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
-                _WRITERS[name](stream, report)
-        if self._files.save:
-            self._save(report, self._files.save)
-
-    def _save(self, report: RunReport, path: Path) -> None:
-        replaces_baseline = self._files.baseline and self._files.baseline.resolve() == path.resolve()
-        if replaces_baseline and report.exit_code != FINE:
-            accept = f"truemark show {report.run.id} --save {path}"
-            message = f"{path} was left as it was. To accept this run all the same: {accept}"
-        else:
-            snapshot = snapshot_of(report.store, report.run)
-            save_baseline(snapshot, path)
-            message = f"Saved the baseline {path}."
-            if not snapshot.mean_check and (ungraded := snapshot.ungraded_cases):
-                message += (
-                    f" It lacks a graded reply to {counted(len(ungraded), 'case')}, such as '{ungraded[0]}':"
-                    " a run that does not pass them will exit with 3. If an outage was the cause, --resume"
-                    " and save again. Otherwise mend the target, or take those cases out."
-                )
-        click.echo(printable(message), err=True)
+@contextmanager
+def reporting(store: Store, summary: Summary, writer: "CiWriter | None") -> Iterator[RunReport]:
+    """The report to print. Its files are written afterwards, even if nobody read the output."""
+    run = store.runs.get(summary.run)
+    report = RunReport(store, run, summary, writer.compared(store, run) if writer else None)
+    try:
+        yield report
+    finally:
+        if writer:
+            writer.write(report)
 
 
 def print_report(stream: TextIO, report: RunReport, *, as_json: bool, **more: object) -> None:
@@ -183,12 +126,17 @@ def print_report(stream: TextIO, report: RunReport, *, as_json: bool, **more: ob
         more["comparison"] = comparison_json(comparison)
     print_result(stream, report.store, report.summary, as_json=as_json, **more)
     if comparison and not as_json:
+        from truemark.report.comparison import print_comparison
+
         stream.write("\n")
         print_comparison(Screen(stream), comparison, MAX_CHANGES_LISTED)
 
 
-def comparison_json(comparison: Comparison) -> dict[str, Any]:
+def comparison_json(comparison: "Comparison") -> dict[str, Any]:
     """A target's figures stand beside its name, and are null where it was not compared."""
+    from truemark.report.comparison import headline
+    from truemark.runs.compare import Gap
+
     targets = [
         {
             "name": target.name,
@@ -202,56 +150,3 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
     ]
     verdict = {"headline": headline(comparison), "comparable": not comparison.differences}
     return {**vars(comparison), **verdict, "targets": targets}
-
-
-def _write_page(stream: TextIO, report: RunReport) -> None:
-    from truemark.report.html import run_page
-
-    stream.write(run_page(report.store, report.run))
-
-
-_WRITERS: dict[str, Callable[[TextIO, RunReport], None]] = {
-    "junit": write_junit,
-    "markdown": write_markdown,
-    "csv": write_table,
-    "html": _write_page,
-}
-
-
-def _problems(files: CiFiles, suite_file: Path, is_preview: bool) -> Iterator[Problem]:
-    if files.save and is_preview:
-        yield Problem("A preview (--only) cannot be saved as a baseline. Save a run of all the cases.")
-    taken = {suite_file.resolve(): "the suite"}
-    outputs = ({"save": files.save} if files.save else {}) | files.exports
-    for option, path in outputs.items():
-        if files.baseline and option != "save":
-            taken.setdefault(files.baseline.resolve(), "the baseline")
-        if owner := taken.get(path.resolve()):
-            yield Problem(f"--{option} would overwrite {owner}. Name another file.", path)
-        elif not _can_write(path, replacing=option == "save"):
-            yield Problem(
-                f"--{option} cannot write here. Name a file in a folder that you may write to.", path
-            )
-        elif option == "csv" and _is_another_table(path):
-            yield Problem("--csv would overwrite a file that is no export. Name another, or delete it.", path)
-        taken[path.resolve()] = f"the file of --{option}"
-
-
-def _can_write(path: Path, *, replacing: bool) -> bool:
-    """A missing folder will be made. A file is replaced by way of a new one beside it."""
-    try:
-        if path.exists() and not (replacing and path.is_file()):
-            return not replacing and os.access(path, os.W_OK)
-        with TemporaryFile(dir=next(folder for folder in path.resolve().parents if folder.exists())):
-            return True
-    except OSError:
-        return False
-
-
-def _is_another_table(path: Path) -> bool:
-    """`--csv cases.csv` is an easy slip, and must not cost the cases."""
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        header = ",".join(CSV_COLUMNS)
-        return stream.read(len(header)) not in ("", header)

@@ -182,7 +182,9 @@ class TrialRunner:
         self, context: CheckContext, earlier: Mapping[str, Grade] | None = None
     ) -> dict[str, Grade]:
         """A grade from each check that applies. An earlier decision on the same basis is kept."""
-        standing = {grade.basis: grade for grade in (earlier or {}).values() if grade.passed is not None}
+        standing = (
+            {each.basis: each for each in earlier.values() if each.passed is not None} if earlier else {}
+        )
         of_case = case_fingerprint(context.case)
         grades = {}
         for check in self.suite.checks_for(context.case):
@@ -222,7 +224,7 @@ class TrialRunner:
 
 async def _valid_grade(check: Check, context: CheckContext) -> Grade:
     grade = check.grade(context.case, context.reply.text, context)
-    if inspect.isawaitable(grade):
+    if type(grade) is not Grade and inspect.isawaitable(grade):
         grade = await grade
     if not isinstance(grade, Grade) or grade.passed not in (True, False, None):
         return Grade(None, "The check gave something other than a Grade of True, False or None.")

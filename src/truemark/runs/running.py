@@ -3,18 +3,16 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from truemark.cluster import Cluster
 from truemark.errors import InputError, NotMeasured
 from truemark.records import Case, Reply, State, Trial
 from truemark.runs.changes import as_begun, continued, functions_of, judges_edited, what_changed, with_files
 from truemark.runs.pairwise import drop_outdated_pairs, judge_pairs, require_pairs
 from truemark.runs.planning import new_run, plan_of, planned_cases
 from truemark.runs.previews import Selection
-from truemark.runs.remote import RemoteRunner
 from truemark.runs.runner import BatchWriter, TrialRunner
 from truemark.runs.spending import budget_of
 from truemark.runs.summarizing import summarize
@@ -41,14 +39,17 @@ async def open_runner(
     suite: Suite, plan: Plan, store: Store, run: Run, scheduler: str | None = None
 ) -> AsyncIterator[TrialRunner]:
     """A runner whose calls count against this run's budget."""
-    with (
-        budget_of(suite, store, run) as budget,
-        Cluster(scheduler) if scheduler else nullcontext() as cluster,
-    ):
+    with budget_of(suite, store, run) as budget, ExitStack() as stack:
         # The cases of `--failed`, like those of a resume, are the ones most likely to fail.
         proven = [t.name for t in plan.targets] if Selection.of(run).failed else store.trials.replied(run)
-        setup = suite, plan, budget, proven
-        runner = RemoteRunner(*setup, cluster) if cluster else TrialRunner(*setup)
+        if scheduler:
+            from truemark.cluster import Cluster
+            from truemark.runs.remote import RemoteRunner
+
+            cluster = stack.enter_context(Cluster(scheduler))
+            runner: TrialRunner = RemoteRunner(suite, plan, budget, proven, cluster)
+        else:
+            runner = TrialRunner(suite, plan, budget, proven)
         async with runner:
             yield runner
 

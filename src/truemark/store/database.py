@@ -4,8 +4,10 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -14,12 +16,13 @@ from sqlalchemy import (
     URL,
     ColumnElement,
     Connection,
+    Dialect,
     Engine,
-    Executable,
     Integer,
     Row,
     Select,
     Table,
+    UpdateBase,
     create_engine,
     event,
     literal_column,
@@ -112,11 +115,11 @@ class Database:
             for rows in connection.execute(query.execution_options(yield_per=ROWS_PER_FETCH)).partitions():
                 yield from rows
 
-    def upsert(self, table: Table) -> Executable:
+    def upsert(self, table: Table) -> UpdateBase:
         """An insert that replaces the row with the same primary key."""
         insert = self._backend.insert(table)
         replaced = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        statement: Executable = insert.on_conflict_do_update(index_elements=table.primary_key, set_=replaced)
+        statement: UpdateBase = insert.on_conflict_do_update(index_elements=table.primary_key, set_=replaced)
         return statement
 
     def in_disk_order(self, table: Table, condition: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -157,6 +160,27 @@ class Database:
             cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
             failure = Outage if self._backend.is_outage(error) else NotMeasured
             raise failure(f"The store {self.name} failed: {cause}") from error
+
+
+def execute_many(connection: Connection, statement: UpdateBase, rows: Sequence[Mapping[str, Any]]) -> None:
+    """As `connection.execute`, which takes longer over each row's values than SQLite does over the row."""
+    if not connection.dialect.positional:
+        connection.execute(statement, rows)
+        return
+    sql, converters = _compiled(statement, connection.dialect, tuple(rows[0]))
+    columns = []
+    for name, convert in converters:
+        values = map(itemgetter(name), rows)
+        columns.append(map(convert, values) if convert else values)
+    connection.exec_driver_sql(sql, list(zip(*columns, strict=True)))
+
+
+@lru_cache(maxsize=16)
+def _compiled(statement: UpdateBase, dialect: Dialect, keys: tuple[str, ...]) -> tuple[str, list[Any]]:
+    """The SQL, and each of its parameters with the function that makes a value fit for the driver."""
+    compiled = statement.compile(dialect=dialect, column_keys=keys)
+    types = ((name, compiled.binds[name].type.dialect_impl(dialect)) for name in compiled.positiontup or ())
+    return compiled.string, [(name, kind.bind_processor(dialect)) for name, kind in types]
 
 
 def _backend(url: URL) -> Backend:

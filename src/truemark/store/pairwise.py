@@ -70,6 +70,7 @@ class Pairs:
         """Drop each pair that was not judged on the basis that its case now has."""
         outdated = {pair.case for pair in self.read(run) if pair.grade.basis != bases.get(pair.case)}
         if outdated:
-            of_case = (pairwise_grades.c.run_id == run.id, pairwise_grades.c.case_id == bindparam("outdated"))
-            rows = [{"outdated": case} for case in outdated]
+            pairs = pairwise_grades.c
+            of_case = pairs.run_id == bindparam("run"), pairs.case_id == bindparam("case")
+            rows = [{"run": run.id, "case": case} for case in outdated]
             write_rows(self._database, run, pairwise_grades.delete().where(*of_case), rows)

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, Text, bindparam, func, select, type_coerce
 
 from truemark.errors import InputError
 from truemark.records import Case, Columns, Message
-from truemark.store.database import AnyRow, Database
+from truemark.store.database import AnyRow, Database, execute_many
 from truemark.store.plans import CaseOutline, Plan, PlannedCase
 from truemark.store.schema import boards, cases, labels, runs, summaries, trials
 
@@ -129,10 +129,8 @@ class Runs:
 
     def outline(self, run: Run) -> Iterator[CaseOutline]:
         lists = (type_coerce(column, Text) for column in cases.c["slices", "checks"])
-        query = select(cases.c.id, cases.c.repeats, *lists, cases.c.answer_key).where(
-            cases.c.run_id == run.id
-        )
-        for case_id, repeats, slices, checks, key in self._database.stream(query.order_by(cases.c.position)):
+        query = select(cases.c.id, cases.c.repeats, *lists, cases.c.answer_key).order_by(cases.c.position)
+        for case_id, repeats, slices, checks, key in self._database.stream(query.filter_by(run_id=run.id)):
             yield CaseOutline(case_id, repeats, _names(slices), _names(checks), key)
 
     def case_ids_at(self, run: Run, positions: Collection[int]) -> list[str]:
@@ -200,11 +198,12 @@ def revise(connection: Connection, run_id: str, **changes: Any) -> None:
 
 def replace_cases(connection: Connection, run: Run, planned: Iterable[PlannedCase]) -> None:
     connection.execute(cases.delete().where(cases.c.run_id == run.id))
+    insert = cases.insert()
     for batch in _batches(_case_row(run.id, position, case) for position, case in enumerate(planned)):
         texts = run.plan.hidden([[row["messages"], row["cells"]] for row in batch])
         for row, (messages, cells) in zip(batch, texts, strict=True):
             row.update(messages=messages, cells=cells)
-        connection.execute(cases.insert(), batch)
+        execute_many(connection, insert, batch)
 
 
 def replan_cases(connection: Connection, run_id: str, planned: Iterable[PlannedCase]) -> None:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, get_args
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Executable,
     Select,
     Table,
     Text,
+    UpdateBase,
     and_,
     bindparam,
     distinct,
@@ -25,7 +25,7 @@ from sqlalchemy import case as sql_case
 
 from truemark.checks.limits import latency
 from truemark.records import Attempt, Failure, Grade, Message, Passage, Reply, State, ToolCall, Trial, Usage
-from truemark.store.database import AnyRow, Database
+from truemark.store.database import AnyRow, Database, execute_many
 from truemark.store.plans import Plan, PlannedCase
 from truemark.store.runs import Run, replace_cases, replan_cases, revise
 from truemark.store.schema import cases, earlier_trials, trials
@@ -89,14 +89,9 @@ class Trials:
         """Store new grades of stored trials. Their replies are not touched."""
         checks = [check.name for check in run.plan.checks]
         rows = [
-            {
-                "of_run_id": run.id,
-                "of_case_id": trial.case,
-                "of_target": trial.target,
-                "of_repeat": trial.repeat,
-            }
-            | _grading(trial, checks)
-            for trial in run.plan.hidden(regraded)
+            {"of_run_id": run.id, "of_case_id": t.case, "of_target": t.target, "of_repeat": t.repeat}
+            | _grading(t, checks)
+            for t in run.plan.hidden(regraded)
         ]
         write_rows(self._database, run, _UPDATE_BY_KEY, rows)
 
@@ -185,8 +180,9 @@ class Trials:
 
     def replied(self, run: Run) -> list[str]:
         """The targets that have given a reply."""
-        query = select(trials.c.target).distinct().where(trials.c.run_id == run.id, trials.c.state != "error")
-        return [row.target for row in self._database.stream(query)]
+        replies = select(trials.c.repeat).where(trials.c.run_id == run.id, trials.c.state != "error").limit(1)
+        names = [target.name for target in run.plan.targets]
+        return [name for name in names if list(self._database.stream(replies.filter_by(target=name)))]
 
     def has_undecided(self, run: Run) -> bool:
         query = select(trials.c.repeat).where(trials.c.run_id == run.id, _UNDECIDED).limit(1)
@@ -259,10 +255,10 @@ class Trials:
             revise(connection, run.id, plan=plan)
 
 
-def write_rows(database: Database, run: Run, statement: Executable, rows: Sequence[dict[str, Any]]) -> None:
+def write_rows(database: Database, run: Run, statement: UpdateBase, rows: Sequence[dict[str, Any]]) -> None:
     """Execute the statement for each row, and mark the run as changed."""
     with database.write() as connection:
-        connection.execute(statement, rows)
+        execute_many(connection, statement, rows)
         revise(connection, run.id)
 
 

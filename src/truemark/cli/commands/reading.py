@@ -25,6 +25,7 @@ from truemark.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from truemark.records import Trial
+    from truemark.runs.summary import Summary
     from truemark.store import Run, Store
     from truemark.store.pairwise import Pair
     from truemark.web.hosting import Access
@@ -80,7 +81,7 @@ def stored_run(name: str | None, suite: Path | None = None) -> Iterator[tuple["S
 @click.command()
 @run_argument
 @json_option
-@click.option("--target", metavar="NAME", help="List only this target's replies.")
+@click.option("--target", metavar="NAME", help="List this target's replies, without the summary.")
 @click.option("--case", "case_id", metavar="ID", help="List this case's replies, passed ones too.")
 @click.option(
     "--limit",
@@ -102,7 +103,7 @@ def show(
       truemark show --target careful
       truemark show --save baseline.json
     """
-    from truemark.cli.results import ReportWriter, pair_json, print_report, trial_json
+    from truemark.cli.results import ci_writer, pair_json, print_report, reporting, trial_json
     from truemark.runs.summarizing import summarize
 
     with stored_run(run_id) as (store, run):
@@ -110,13 +111,16 @@ def show(
         trials, more = found[:limit], len(found) > limit
         found_pairs = _chosen_pairs(store, run, target, case_id, limit + 1)
         pairs, more_pairs = found_pairs[:limit], len(found_pairs) > limit
-        writer = ReportWriter(files, Path(run.path), is_preview=run.is_preview)
-        with writer.reporting(store, summarize(store, run)) as report, while_read(sys.stdout):
+        writer = ci_writer(files, Path(run.path), is_preview=run.is_preview)
+        with reporting(store, summarize(store, run), writer) as report, while_read(sys.stdout):
             listed = {"trials": [trial_json(trial) for trial in trials], "more_trials": more}
             if run.plan.pairwise and as_json:
                 listed["pairs"] = [pair_json(pair, *_replies_in(store, run, pair)) for pair in pairs]
                 listed["more_pairs"] = more_pairs
-            print_report(sys.stdout, report, as_json=as_json, **listed)
+            if (target or case_id) and not (as_json or report.comparison):
+                _print_results(report.summary, target)
+            else:
+                print_report(sys.stdout, report, as_json=as_json, **listed)
             if not as_json:
                 _print_trials(store, run, trials, more)
                 _print_pairs(store, run, pairs, more_pairs)
@@ -153,6 +157,15 @@ def _replies_in(store: "Store", run: "Run", pair: "Pair") -> tuple["Trial", "Tri
     assert run.plan.pairwise
     trials = {t.target: t for t in store.trials.read(run, case_ids=[pair.case]) if t.repeat == pair.repeat}
     return trials[pair.target], trials[run.plan.pairwise.against]
+
+
+def _print_results(summary: "Summary", target: str | None) -> None:
+    """One line in place of the summary, which would push the few replies asked for off the screen."""
+    from truemark.report.screen import Screen
+    from truemark.report.wording import result
+
+    results = ", ".join(result(each, summary) for each in summary.targets if target in (None, each.name))
+    Screen().line((summary.suite, "bold"), f": {results}  ", (f"run {summary.run}", "dim"))
 
 
 def _print_trials(store: "Store", run: "Run", trials: list["Trial"], more: bool) -> None:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from truemark.cli.commands.reading import stored_run
 from truemark.cli.env_files import load_env, load_env_to_run
 from truemark.cli.options import CiFiles, ci_options, json_option, run_argument, scheduler_option
 from truemark.cli.output import print_json, stdout_for_data, while_read
 
 if TYPE_CHECKING:
     from truemark.runs.previews import Selection
-from truemark.cli.commands.reading import stored_run
 
 
 @click.command()
@@ -51,7 +51,7 @@ def run(
       truemark run my-shop --only tags=asks-russian
       truemark run evals --baseline baseline.json --junit junit.xml
     """
-    from truemark.cli.results import ReportWriter, print_report, run_watched
+    from truemark.cli.results import ci_writer, print_report, reporting, run_watched
     from truemark.runs.previews import Selection, selected, to_resume
     from truemark.store import Store
     from truemark.suite import load_suite
@@ -69,10 +69,11 @@ def run(
                 suite, earlier = to_resume(suite, selection, store, run_id)
             else:
                 suite, earlier = selected(suite, selection, store), None
-            writer = ReportWriter(files, suite.path, is_preview=bool(suite.only))
+            writer = ci_writer(files, suite.path, is_preview=bool(suite.only))
             summary = run_watched(suite, store, earlier, scheduler)
-            writer.confirm_drops(suite, store, summary, scheduler)
-            with writer.reporting(store, summary) as report, while_read(stdout):
+            if writer:
+                writer.confirm_drops(suite, store, summary, scheduler)
+            with reporting(store, summary, writer) as report, while_read(stdout):
                 print_report(stdout, report, as_json=as_json)
     sys.exit(report.exit_code)
 
