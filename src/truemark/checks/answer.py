@@ -1,6 +1,7 @@
 """The `answer` check: the reply's final answer is the expected one."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from pydantic import ValidationInfo, field_validator
@@ -20,8 +21,9 @@ from truemark.text.answers.choices import (
     options_in,
 )
 from truemark.text.answers.finding import Reader, Taken, own_answer
+from truemark.text.answers.lists import BRACKETS, BracketsReader, ListReader, items_of
 from truemark.text.answers.moments import MomentReader, moment_of
-from truemark.text.answers.texts import BRACKETS, BracketsReader, ListReader, TextReader, plain_words
+from truemark.text.answers.texts import TextReader, plain_words
 from truemark.text.answers.tidying import tidy
 from truemark.text.answers.values import FormulaReader, NumberReader
 from truemark.text.maths import StatedValue, evaluate, find_values
@@ -74,6 +76,7 @@ def final_answer(expected: tuple[str, ...], reply: str, question: str) -> Taken 
     return max(found, key=lambda answer: answer.is_right, default=None)
 
 
+@lru_cache(maxsize=256)
 def _short(expected: str) -> str:
     """The answer itself, where a data set gives a worked solution that ends in `#### 72` or holds a box."""
     text = tidy(expected)
@@ -81,6 +84,7 @@ def _short(expected: str) -> str:
     return (boxes[-1] if boxes else text.rpartition("####")[2]).strip() or text
 
 
+@lru_cache(maxsize=256, typed=True)  # A cell's type holds its decimal mark.
 def _number(expected: str) -> StatedValue | None:
     """The expected value, if it is a number with at most a unit: not "Apollo 11" or "12 Angry Men"."""
     text = _short(expected)
@@ -105,7 +109,6 @@ def _readers(expected: str, every: tuple[str, ...], question: str) -> list[Reade
         letter for letter, option in options.items() if option.casefold() == text.casefold().rstrip(".")
     ]
     readers: list[Reader] = [ChoiceReader(letter, question) for letter in letters[:1]]
-    words = text.replace(",", " ").split()
     if plain in POLARITY:
         return [*readers, YesNoReader(plain, question)]
     if number := _number(expected):
@@ -114,13 +117,12 @@ def _readers(expected: str, every: tuple[str, ...], question: str) -> list[Reade
         return [*readers, MomentReader(moment, question), TextReader([text], question)]
     if BRACKETS.fullmatch(text):
         return [BracketsReader(text, question)]
+    if items := items_of(text, question):
+        return [*readers, ListReader(items, question)]
     if _FORMULA.search(text) and (
         evaluate(text) is not None or not re.search(r"(?<![\\{\w])[^\W\dπ]{3}|[A-Z]", text)
     ):
         return [*readers, FormulaReader(text, question)]
-    is_list = len(words) > (1 if "sort" in question.lower() else 2)
-    if is_list and text.islower() and words == sorted(words) and words[0] not in ("a", "an"):
-        return [*readers, ListReader(text, question)]
     if labels_in(question, text):
         readers.append(LabelReader(text, question))
     return [*readers, TextReader([_short(each) for each in every], question)]

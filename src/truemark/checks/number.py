@@ -1,5 +1,6 @@
 """The `number` check: the reply states a given value."""
 
+import re
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -8,17 +9,21 @@ from pydantic import ValidationInfo, field_validator
 
 from truemark.checks.base import Check, CheckContext
 from truemark.checks.matching import sheet_error
-from truemark.errors import quote
+from truemark.errors import listed, quote
 from truemark.inputs.files import Numeral
 from truemark.records import Case, Grade
 from truemark.tables import to_number, with_decimal_mark
 from truemark.templates import as_text
 from truemark.text.answers.finding import Statement, own_answer
+from truemark.text.answers.mentions import comes_before
 from truemark.text.answers.tidying import tidy
 from truemark.text.answers.values import NumberReader
 from truemark.text.maths import StatedValue, find_values, plain_maths
 
 MAX_NUMBERS_SHOWN = 8
+
+# "Not more than 5" and "no later than 5" still give the 5.
+_REJECTED = re.compile(r"(?:\b(?:not|instead of|rather than|nicht|statt|не|замість|вместо)|n't) [*$€£]*\Z")
 
 
 def expected_text(cell: Any, info: ValidationInfo) -> str:
@@ -82,11 +87,11 @@ class Number(Check):
         expected = self.value.strip()
         if answer := _AnyValueReader(self._wanted, "").marked_answer(own_answer(reply)):
             return Grade(answer.is_right, answer.reason(expected))
-        stated = find_values(tidy(reply))
+        text = tidy(reply)
+        stated = [value for value in find_values(text) if not comes_before(_REJECTED, text, value.start)]
         if same := next((value for value in stated if value.equals(self._wanted)), None):
             return Grade(True, f"The reply says {quote(same.text)}.")
         if not stated:
             return Grade(False, f"The reply has no number, and {expected} was expected.")
-        shown = ", ".join(quote(value.text) for value in stated[:MAX_NUMBERS_SHOWN])
-        more = " and more" if len(stated) > MAX_NUMBERS_SHOWN else ""
-        return Grade(False, f"The reply has {shown}{more}, but not {expected}.")
+        shown = listed([quote(value.text) for value in stated], MAX_NUMBERS_SHOWN)
+        return Grade(False, f"The reply has {shown}, but not {expected}.")

@@ -3,12 +3,7 @@
 import re
 from functools import cached_property
 
-from truemark.text.answers.finding import (
-    Reader,
-    Said,
-    Statement,
-    Taken,
-)
+from truemark.text.answers.finding import MAX_STATEMENT_CHARS, Reader, Said, Statement, Taken
 from truemark.text.answers.mentions import (
     DENIED_BEFORE,
     Mention,
@@ -48,7 +43,16 @@ _POLAR = re.compile(
 _STANDS_ALONE = re.compile(
     rf"\s*(?:[^\w\s-]|- |\Z)| (?:and|{OR}|it|I|you|he|she|we|they|the|that|this|there)\b"
 )
-_AUXILIARY = stems("do does did is are was were so therefore thus hence")
+_OFFERED_WITH_YES = re.compile(rf"\b(?:yes|ja|oui|sí|да|так) (?:{OR}|and) \Z", re.IGNORECASE)
+_VERDICT = re.compile(
+    r"\W*(?:this|that|it|(?:the|this|that) (?:statement|claim))(?: is|'s) \Z", re.IGNORECASE
+)
+_AUXILIARIES = "do|does|did|is|are|was|were|can|could|will|would|should|has|have"
+_PRONOUNS = frozenset(stems("it they he she"))
+_EMPHATIC = frozenset(stems("absolutely indeed definitely"))
+_FILLERS = "so therefore thus hence a an the actually really quite exactly certainly unfortunately sadly"
+_EMPTY = _EMPHATIC | frozenset(stems(f"{_AUXILIARIES} {_FILLERS} at all in fact of course"))
+_CLAUSE_END = re.compile(r"[,;:] | ?— ?")
 
 
 class YesNoReader(Reader):
@@ -62,12 +66,13 @@ class YesNoReader(Reader):
         text = statement.text
         mentions = [m for found in _POLAR.finditer(text) if (m := self._mention(statement, found))]
         if not mentions:
-            return self._restated(text)
+            return next(filter(None, map(self._restated, reversed(_CLAUSE_END.split(text)))), None)
         first = mentions[0]
         pauses = re.match(r"[\"')]* ?(?:[,.!:;(–—，。！、-]|\Z)", text[first.end :])
         is_direct = statement.opens_with(first.start) and bool(
             pauses or not text[: first.end].lower().endswith(tuple(self.predicates))
         )
+        is_direct |= bool(pauses and statement.start == 0 and _VERDICT.match(text, 0, first.start))
         bold = [mention for mention in mentions if statement.is_bold(mention.start)]
         taken = first if is_direct else (bold or mentions)[-1]
         return hedge_at(text, mentions, taken, same_meaning) or Taken(
@@ -76,21 +81,34 @@ class YesNoReader(Reader):
 
     def _restated(self, text: str) -> Taken | None:
         """ "Vina does not tell the truth" answers "Does Vina tell the truth?" with no."""
-        said = stems(text.replace("n't", " not"))
-        if not self._claim or [each for each in said if each not in (*_AUXILIARY, "not")] != self._claim:
+        if not self._claim or text.endswith("?"):
             return None
-        return Taken(text.strip(" ."), ("no" if "not" in said else "yes") == self.wanted)
+        every = stems(re.sub(r"\b(?:ca|wo)n't\b|\bcannot\b|n't\b", " not", text))
+        said = [each for each in every if each not in _EMPTY and each != "not"]
+        if said and said[0] in _PRONOUNS:  # "They do not", and "it is prime" for "Is 7 a prime number?"
+            rest = said[1:]
+            starts = range(1, len(self._claim))
+            is_claim = any(rest in (self._claim[at:], self._claim[at:-1]) for at in starts)
+            is_claim |= not rest and len(every) > 1
+        elif said:
+            is_claim = self._claim in (said, said[:-1]) or (len(said) > 1 and said == self._claim[:-1])
+        else:  # "Not at all" and "Absolutely".
+            is_claim = "not" in every or not _EMPHATIC.isdisjoint(every)
+        meaning = "no" if "not" in every else "yes"
+        return Taken(text.strip(" ."), meaning == self.wanted) if is_claim else None
 
     @cached_property
     def _claim(self) -> list[str]:
-        asked = re.findall(r"\b(?i:do|does|did|is|are|was|were) ([^.,?\n]{1,200})\?", self.question)
-        return [each for each in stems("".join(asked[-1:])) if each not in _AUXILIARY]
+        asked = re.findall(rf"\b(?i:{_AUXILIARIES}) ([^.,?\n]{{1,200}})\?", self.question)
+        claim = stems("".join(asked[-1:]))
+        # The answer to "Is it not so?" could be either word.
+        return [] if "not" in claim else [each for each in claim if each not in _EMPTY]
 
     def _mention(self, statement: Statement, found: re.Match[str]) -> Mention | None:
         text, word, (start, end) = statement.text, found[0].lower(), found.span()
         if word not in POLARITY:
             return None
-        if word not in self.predicates:
+        if word not in self.predicates and not comes_before(_OFFERED_WITH_YES, text, start):
             is_particle = not any(word in pair for pair in _PREDICATES)
             if not (_STANDS_ALONE.match(text, end) and (is_particle or statement.opens_with(start))):
                 return None
@@ -129,7 +147,8 @@ _AS_A_NAME = re.compile(
 )
 _LOOKALIKES = str.maketrans("АВС", "ABC")
 _REJECTS = re.compile(
-    r"\b(?:incorrect|wrong|not (?:correct|right|the)|eliminated|ruled out|(?:no|little) sense)\b|[❌✗✘]",
+    r"\b(?:incorrect|wrong|not (?:correct|right|the)|eliminated|ruled out|(?:no|little) sense|falsch|sai"
+    r"|incorrect[aeo]|fau(?:x|sse)|errad[ao]|не(?:верн|верен|правильн|вірн)\w*)\b|错误|不正确|[❌✗✘]",
     re.IGNORECASE,
 )
 _AFFIRMS = re.compile(
@@ -137,6 +156,7 @@ _AFFIRMS = re.compile(
     r"|[-–—:(.] ?(?:correct|yes|true)\b|[✅✓✔]",
     re.IGNORECASE,
 )
+_VERDICT_ON_LINE = re.compile(r"(?:[✅✓✔]|\. \W*(?:correct|yes|true))\W*\Z", re.IGNORECASE)
 _COPULA = re.compile(r"\b(?:is|it's)(?: an?| the)? \"?\Z")
 _LABELLED_LINE = re.compile(r"\W{0,6}(?:option )?(\w)(?:[).:]|\*\*| [-–—])", re.IGNORECASE)
 
@@ -170,6 +190,8 @@ class ChoiceReader(Reader):
         for each in [taken, *[m for m in mentions if m.meaning == taken.meaning][:2]]:
             if hedge := hedge_at(text, mentions, each, same_meaning):
                 return hedge
+        if len(mentions) > 1 and (clash := _clash(text, *mentions[:2])):
+            return clash
         said = text[taken.start : taken.end]
         shown = said if len(said) == 1 or said.upper() == taken.meaning else f"{said} ({taken.meaning})"
         return Taken(shown, taken.meaning == self.wanted, False, is_direct, taken in bold)
@@ -209,7 +231,7 @@ class ChoiceReader(Reader):
         return Mention(start, end, letter)
 
     def choose(self, said: Said) -> Taken:
-        if affirmed := [answer for statement, answer in said if _AFFIRMS.search(statement.text)]:
+        if affirmed := [answer for statement, answer in said if _is_affirmed(statement)]:
             return affirmed[-1]
         labels = [_LABELLED_LINE.match(statement.written) for statement, _ in said]
         listed = list(dict.fromkeys(label[1].upper() for label in labels if label))
@@ -220,6 +242,27 @@ class ChoiceReader(Reader):
             return super().choose(rest)
         bold = [answer for _, answer in said if answer.is_bold]
         return bold[0] if len(bold) == 1 else Taken(", ".join(listed), False, is_hedge=True)
+
+
+def _clash(text: str, letter: Mention, name: Mention) -> Taken | None:
+    """The hedge, if one option's letter is given with the text of another."""
+    is_label = letter.end - letter.start == 1 and re.fullmatch(r"[).:]+ ", text[letter.end : name.start])
+    if is_label and name.meaning != letter.meaning and not text[name.end :].strip(" ."):
+        return Taken(text.strip(" ."), False, is_hedge=True, is_direct=True)
+    return None
+
+
+def _is_affirmed(statement: Statement) -> bool:
+    """The tick or the "Correct" for an option may come a sentence later on its line."""
+    opens_line = statement.reply[statement.start - 1 : statement.start] in ("", "\n")
+    is_an_option = opens_line and _LABELLED_LINE.match(statement.written)
+    ending = _VERDICT_ON_LINE.search(_line_of(statement)[-20:]) if is_an_option else None
+    return bool(ending or _AFFIRMS.search(statement.text))
+
+
+def _line_of(statement: Statement) -> str:
+    start = statement.reply.rfind("\n", 0, statement.start) + 1
+    return statement.reply[start : start + MAX_STATEMENT_CHARS].partition("\n")[0]
 
 
 _WORD = r"[\"']?\b[\w-]{2,30}\b[\"']?"
@@ -251,8 +294,3 @@ class LabelReader(ChoiceReader):
     def choose(self, said: Said) -> Taken:
         filled = [answer for statement, answer in said if _LABEL_FIELD.match(statement.written)]
         return filled[-1] if filled else super().choose(said)
-
-
-def _line_of(statement: Statement) -> str:
-    start = statement.reply.rfind("\n", 0, statement.start) + 1
-    return statement.reply[start : start + 20]

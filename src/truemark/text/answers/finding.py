@@ -11,9 +11,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from truemark.errors import quote
+from truemark.text.answers.asking import Asked
 from truemark.text.answers.tidying import tidy, without_comments
 from truemark.text.sentences import sentence_spans
-from truemark.text.words import stems
 
 MAX_MARKS_TRIED = 20
 MAX_SENTENCES_READ = 100
@@ -24,10 +24,14 @@ _NEXT_QUESTION = re.compile(
 )
 _STEP = re.compile(r"^(?:\(\d+\)|\d+:) .*", re.MULTILINE)
 
+# No cue starts inside a word or at the space after one. Ruling that out first makes a search thrice as quick.
+_NOT_IN_A_WORD = r"(?!(?<=[a-z])[a-z ])"
+
 _ANSWER = (
     r"answer|відповідь|ответ|antwort|réponse|respuesta|resposta|risposta|odpowiedź|antwoord|cevap|jawaban"
     r"|đáp án|đáp số|câu trả lời|उत्तर|الإجابة|الجواب|jibu|উত্তর|సమాధానం"
-    r"|(?:correct|right|best|final) (?:option|choice)"
+    r"|(?:correct|right|best|final) (?:option|choice)|richtige option|opción correcta|bonne option"
+    r"|(?:правильн|верн|вірн)[иы]й вар[иі]ант"
 )
 _QUALIFIER = (
     r"(?: (?:to|for) (?:the|this|your) \w+| here| then| therefore"
@@ -36,7 +40,8 @@ _QUALIFIER = (
 _IS = r"is|must be|should be|would be|will be|seems to be|ist|lautet|est|es|é|è|là|adalah|ni|হল|হলো|це|это"
 _NOUN = rf"(?<!\w)(?:{_ANSWER}){_QUALIFIER}".replace(" ", "[ ]")
 _MARK = re.compile(
-    rf"""(?P<box>⟦(?=[^⟦⟧]{{1,{MAX_STATEMENT_CHARS}}}⟧)|<(?:final_)?answer>|"(?:final_)?answer"\ ?:\ ?)
+    rf"""{_NOT_IN_A_WORD}(?:
+      (?P<box>⟦(?=[^⟦⟧]{{1,{MAX_STATEMENT_CHARS}}}⟧)|<(?:final_)?answer>|"(?:final_)?answer"\ ?:\ ?)
     | (?P<says>(?:{_NOUN}\**(?:\ (?:{_IS.replace(" ", "[ ]")})\b|'s\b)
         | (?:答案|正解|答え|정답)(?:应该?)?[是为為は은选] | 故选 | คำตอบคือ
         | \bI(?:'d|'ll|\ would|\ will)?\ (?:choose|pick|select|say|go\ with)\b
@@ -46,7 +51,7 @@ _MARK = re.compile(
         [ *]{{0,4}}(?:[:：=]|[-–—]\ )
         | ^[#* ]{{0,8}}(?:final\ )?answer[* ]{{0,4}}$
         | ^A:(?=[^\n]{{0,200}}\s{{0,9}}\Z)
-        | \#\#\#\#(?=\ ?[-$]{{0,2}}[\d,./]{{1,40}}\ *$|[^\n\#]{{1,200}}\s{{0,9}}\Z))""",
+        | \#\#\#\#(?=\ ?[-$]{{0,2}}[\d,./]{{1,40}}\ *$|[^\n\#]{{1,200}}\s{{0,9}}\Z)))""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 # "The intuitive answer is" and "if so, the answer would be" give an answer that the reply does not hold.
@@ -65,10 +70,11 @@ _ABOUT_THE_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _CORRECTION = re.compile(
-    r"(?:(?<=[.!?…—\n])|(?<=wait,))[ *]{0,3}(?P<mild>actually|sorry)\b|\b(?:wait\W{1,3}no|no\W{1,3}wait|oops"
+    _NOT_IN_A_WORD + r"(?:(?:(?<=[.!?…—\n])|(?<=wait,))[ *]{0,3}(?P<mild>actually|sorry)\b"
+    r"|\b(?:wait\W{1,3}no|no\W{1,3}wait|oops"
     r"|correction(?=\W{0,2}:)|on second thought|scratch that|I was wrong|I made an? (?:mistake|error)"
     r"|wait,[^.\n]{1,60}, not(?= \W?\d)"
-    r"|I mis(?:read|counted|calculated)|that's (?:wrong|not right)|let me (?:correct|redo|reconsider))\b",
+    r"|I mis(?:read|counted|calculated)|that's (?:wrong|not right)|let me (?:correct|redo|reconsider))\b)",
     re.IGNORECASE,
 )
 _RESTATED = re.compile(r"\b(?:it's|it is|should be|must be|make that|I meant?)\b", re.IGNORECASE)
@@ -95,24 +101,27 @@ _VERIFYING = re.compile(
 _ASIDE = re.compile(
     rf"{_DECORATION}(?:note|let me know|(?:I )?hope|feel free|would you|by the way|fun fact"
     r"|for (?:reference|comparison)|sources?\W{0,2}:|confidence"
-    r"|(?:great|good) question|if you(?:'d| want| need| meant?| have| would)"
-    r"|(?:many|some|most) people|step \d+\W*\Z)(?!\w)"
+    r"|(?:great|good) question|thanks?|if you(?:'d| want| need| meant?| have| would)"
+    r"|(?:many|some|most) people(?! (?:have|are))|step \d+\W*\Z)(?!\w)"
     r"|.*\b(?:if|otherwise)\b.*\bwould\b|#|.*[?？]\W*\Z",
     re.IGNORECASE,
 )
 # The sentence splitter takes "C." for an initial and "No." for an abbreviation.
 _MISSED_END = re.compile(
     r"(?:(?<=[a-z:] [A-Z]\.)|(?<=No\.)) "
-    r"(?=(?:The|It|This|That|So|Therefore|Thus|Options?|However|[A-Z] is)\b)"
+    r"(?=(?:The|It|This|That|So|Therefore|Thus|Options?|However|[A-Z] is|(?:\w+ ){1,2}[A-Z])\b)"
 )
 _UP_TO_PAUSE = r"(?:(?![,;:] |, ?so\b| so\b).)*"
 _SUBORDINATE = re.compile(
-    rf"\b(?:because|since(?! \d{{4}})|whereas|while|whether|unless|if|assuming|despite|unlike"
-    rf"|(?:al)?though(?! (?:it )?(?:could|might|may)))"
+    rf"{_NOT_IN_A_WORD}(?:\b(?:because|since(?! \d{{4}})|whereas|while|whether|unless|if|assuming|despite"
+    r"|unlike|(?:al)?though(?! (?:it )?(?:could|might|may))|obwohl|weil|während|aunque|porque|mientras"
+    r"|embora|enquanto|mentre|(?:tandis|alors|bien|parce) que?"
+    r"|хотя|хоча|так как|потому что|тому що|оскільки|тогда как"
+    r"|(?:I (?:can't|cannot|don't)|unable to) (?:say|tell|know|confirm|verify|determine))"
     rf"\b{_UP_TO_PAUSE}(?:, which{_UP_TO_PAUSE})?"
     r"|^.{0,60}?\b(?:many|some|people|often|might|may|commonly)\b.{0,80}?\bbut\b"
     r"|\b(?:intuitive|tempting|naive|wrong|incorrect|common) answer.*"
-    r"|(?<=\b[12]\d{3}), (?:\w+ ){0,3}(?:after|before)\b.*",
+    r"|(?<=\b[12]\d{3}), (?:\w+ ){0,3}(?:after|before)\b.*)",
     re.IGNORECASE,
 )
 _STARS = re.compile(r"\*\*(?=\S)|(?<=\S)\*\*|(?<![\w)])\*(?=\w)|(?<=[\w.])\*(?![\w(*$])")
@@ -138,7 +147,9 @@ class Statement:
         asserted = _SUBORDINATE.sub(lambda clause: "**" * clause[0].count("**"), self.written)
         line_so_far = self.reply[max(self.start - 200, 0) : self.start].rpartition("\n")[2]
         opened = "**" * (line_so_far.count("**") % 2)
-        return _STARS.sub(lambda stars: "\0" * (len(stars[0]) - 1), opened + asserted).split("\0")
+        if "*" not in (text := opened + asserted):
+            return [text]
+        return _STARS.sub(lambda stars: "\0" * (len(stars[0]) - 1), text).split("\0")
 
     @cached_property
     def text(self) -> str:
@@ -183,6 +194,7 @@ class Reader:
 
     def __init__(self, question: str) -> None:
         self.question = question
+        self.asked = Asked(question)
 
     def read(self, statement: Statement) -> Taken | None:
         raise NotImplementedError
@@ -244,7 +256,9 @@ class Reader:
         """The answer, when several sentences may hold it and the last does not say "therefore"."""
         (opening, first), (closing, last) = said[0], said[-1]
         if "=" not in opening.text and not is_list_item(opening):
-            is_closer = self.shared_words(opening) > self.shared_words(closing) and "=" not in closing.text
+            lead = self.asked.closeness(opening.text) - self.asked.closeness(closing.text)
+            only_adds = self.asked.is_a_fact or is_list_item(closing)
+            is_closer = (lead > 0 or (lead == 0 and only_adds)) and "=" not in closing.text
             if first.is_direct or (not first.is_given and not last.is_bold and (first.is_bold or is_closer)):
                 return first
         # Bold marks the answer, unless the result of every step is bold.
@@ -255,17 +269,6 @@ class Reader:
             if answer.is_bold or "=" in statement.text:
                 return answer if last.is_given else last
         return last
-
-    @cached_property
-    def asked(self) -> set[str]:
-        """The longer words of the sentence that asks."""
-        ending = self.question[-MAX_STATEMENT_CHARS:]
-        sentences = [ending[start:end] for start, end in sentence_spans(ending)] or [""]
-        asking = next((each for each in reversed(sentences) if each.endswith(("?", "？"))), sentences[-1])
-        return {stem for stem in stems(asking) if len(stem) > 2} - {"the", "what", "which", "how", "who"}
-
-    def shared_words(self, statement: Statement) -> int:
-        return len(self.asked.intersection(stems(statement.text)))
 
 
 def own_answer(reply: str) -> str:

@@ -1,13 +1,13 @@
 """What a sentence does with a possible answer: denies it, or offers another beside it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol, TypeVar
 
-from truemark.text.answers.finding import (
-    Taken,
-)
+from truemark.text.answers.asking import Asked
+from truemark.text.answers.finding import Taken
 from truemark.text.answers.tidying import OR
 from truemark.text.words import words
 
@@ -46,7 +46,11 @@ _DENIED_AFTER = re.compile(
     r"[)\"']? (?:is|are|was|would be)(?: also| clearly)?"
     r"(?:n't| not| no longer| wrong| incorrect| tempting| a trap| a distractor)"
 )
-_SO = re.compile(r"[,;] (?:and )?(?:so(?! that)|therefore|thus|hence|leaving)\b")
+SO = re.compile(
+    r"[,;，](?: (?:and )?(?:so(?! that)|therefore|thus|hence|leaving|así que|donc|daher"
+    r"|поэтому|значит|отже|nên)\b|所以|因此)"
+)
+_PAUSE = re.compile(r"[,;](?= )(?! \d{4}\b)|[，；]| (?:and|but|und|et|y|и|і) ")
 
 
 def comes_before(pattern: re.Pattern[str], text: str, at: int) -> bool:
@@ -59,8 +63,19 @@ def is_denied(text: str, mention: _Placed) -> bool:
 
 def concluded(text: str, mentions: list[Placed]) -> list[Placed]:
     """Those that follow the sentence's last "so", if any do. What comes before it is the reason."""
-    start = max((found.end() for found in _SO.finditer(text)), default=0)
+    if len(mentions) < 2:
+        return mentions
+    start = max((found.end() for found in SO.finditer(text)), default=0)
     return [mention for mention in mentions if mention.start >= start] or mentions
+
+
+def closest(text: str, mentions: list[Placed], asked: Asked) -> list[Placed]:
+    """Those whose clause has the most words of the question."""
+    pauses = [0, *(pause.start() for pause in _PAUSE.finditer(text)), len(text)]
+    shared = [asked.closeness(text[start:end]) for start, end in pairwise(pauses)]
+    scores = [shared[bisect_right(pauses, mention.start) - 1] for mention in mentions]
+    most = max(scores)
+    return [mention for mention, score in zip(mentions, scores, strict=True) if score == most]
 
 
 def hedge_at(

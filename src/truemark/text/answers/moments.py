@@ -4,7 +4,7 @@ import re
 from itertools import product
 
 from truemark.text.answers.finding import Reader, Statement, Taken
-from truemark.text.answers.mentions import hedge_at, is_denied
+from truemark.text.answers.mentions import closest, concluded, hedge_at, is_denied
 from truemark.text.dates import Date, Time, find_dates, find_times
 
 Moment = Date | Time
@@ -37,7 +37,10 @@ class MomentReader(Reader):
             return None
         bold = [moment for moment in moments if statement.is_bold(moment.start)]
         likely = bold or [moment for moment in moments if moment.readings not in self.given] or moments
-        taken = likely[0 if statement.is_marked or "(" in text[likely[0].end : likely[-1].start] else -1]
+        if not statement.is_marked:
+            likely = closest(text, concluded(text, likely), self.asked)
+        is_restated = "(" in text[likely[0].end : likely[-1].start]
+        taken = likely[0 if statement.is_marked or is_restated or self.asked.is_a_fact else -1]
         return hedge_at(text, moments, taken, _is_given_by) or Taken(
             text[taken.start : taken.end],
             _is_given_by(self.wanted, taken),

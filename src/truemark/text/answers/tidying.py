@@ -9,9 +9,10 @@ OR = r"(?:\b(?:or|або|чи|или|либо|oder|ou|o|oppure|lub|albo|hoặc|h
 # Some servers put the opening tag in the prompt.
 _THINKING = re.compile(r"\A(?:\s*+<(think(?:ing)?)>.*?</\1>|(?:(?!<think>).)*?</think>)", re.DOTALL)
 _FUNCTION_CALL = re.compile(r"(\\[a-z]{2,6})\((\w)\)")
+_FACTORIAL = re.compile(r"!(?<=\d!)(?= (?:[=×*/+]|is\b|equals\b))")  # It would end the sentence.
 _BRACE = re.compile(r"\\(?:boxed|fbox) ?\{|\\[{}]|[{}]")
 _BOXES_SIDE_BY_SIDE = re.compile(rf"⟧[ ,]{{0,3}}(?:({OR})|and|,) {{0,3}}(?:\w ?= ?)?⟦")
-_NOISE = re.compile(r"```\w{0,12}\n|`+|<\|\w{1,20}\|>|\r")
+_NOISE = re.compile(r"```\w{0,12}\n|``*|<\|\w{1,20}\|>|\r")
 # Bengali and Telugu write a counting word onto the number.
 _COUNTER = re.compile(r"(?<=\d)(?=[\u0985-\u09b9\u0c05-\u0c39])")
 _COMMENT = r"reason(?:ing)?|analysis|explanation|rationale|justification|thoughts?|confidence"
@@ -26,9 +27,12 @@ _IN_PLACE_OF_TAG = {"b": "**", "strong": "**"} | dict.fromkeys(
 
 def tidy(reply: str) -> str:
     r"""The reply without its thinking, tags or code marks, with plain maths, and `⟦x⟧` for `\boxed{x}`."""
-    text = _NOISE.sub("", _THINKING.sub("", composed(reply)))
-    text = _COUNTER.sub(" ", _without_tags(text) if "</" in text else text)
+    text = composed(reply)
+    text = _NOISE.sub("", _THINKING.sub("", text) if "</think" in text else text)
+    text = _without_tags(text) if "</" in text else text
+    text = text if text.isascii() else _COUNTER.sub(" ", text)
     text = _FUNCTION_CALL.sub(r"\1 \2", plain_maths(_with_plain_boxes(text) if "box" in text else text))
+    text = _FACTORIAL.sub(" factorial", text)
     return _BOXES_SIDE_BY_SIDE.sub(lambda gap: " or " if gap[1] else ", ", same_quotes(text)).strip()
 
 

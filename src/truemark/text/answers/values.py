@@ -2,26 +2,19 @@
 
 import re
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 
-from truemark.text.answers.finding import (
-    Reader,
-    Statement,
-    Taken,
-)
-from truemark.text.answers.mentions import (
-    comes_before,
-    concluded,
-    hedge_at,
-    is_bare,
-    is_denied,
-)
+from truemark.text.answers.asking import root
+from truemark.text.answers.finding import Reader, Said, Statement, Taken
+from truemark.text.answers.mentions import closest, comes_before, concluded, hedge_at, is_bare, is_denied
 from truemark.text.answers.tidying import OR
 from truemark.text.dates import find_dates
 from truemark.text.maths import StatedValue, evaluate, find_values, same_expression
 from truemark.text.units import CURRENCIES
+from truemark.text.words import words
 
 MAX_CHARS_RECALLED = 5000
+MAX_VALUES_COMBINED = 5
 
 _OPERATOR = r"(?:[-+×*/÷·^]|\bx\b|times|plus|minus|divided by)"
 _OPERAND_BEFORE = re.compile(rf"(?:[\d)%π](?: [^\W\d]+){{0,3}}|(?<![^\W\d])[a-z]) ?{_OPERATOR} ?[$€£(]*\Z")
@@ -35,6 +28,8 @@ _CIRCUMSTANCE = re.compile(
     r"(?: the| all| those| her| his| \w+ing)? [$€£]?\Z",
     re.IGNORECASE,
 )
+_SUMS_UP = re.compile(r"\b(?:total\w*|in all|altogether|together|mak(?:es|ing)|giv(?:es|ing)|leaves)\b")
+_YEAR = re.compile(r"1\d{3}|20\d\d")
 _YEAR_AFTER = re.compile(r", \d{4}\b")
 _ENGLISH = re.compile(r"\b(?:the|answer)\b", re.IGNORECASE)
 
@@ -54,8 +49,10 @@ class NumberReader(Reader):
             return Taken(text, False)  # In a box, it is a factorial.
         stated = [value for value in values if not _is_operand(text, value)]
         stated = [value for value in stated if not _is_day_before_year(text, value)]
+        if self.asked.is_a_fact and self.asked.sentence.startswith("How"):
+            stated = [v for v in stated if not (_YEAR.fullmatch(v.text) and _is_circumstance(text, v))]
         if not stated:
-            return self._worked_out(text) if values and statement.is_marked else None
+            return self._evaluated(text) if values and statement.is_marked else None
         outside = [v for v in stated if text.rfind("(", 0, v.start) <= text.rfind(")", 0, v.start)] or stated
         taken = self.pick(statement, outside)
         if hedge := hedge_at(text, stated, taken, _are_restated):
@@ -84,7 +81,11 @@ class NumberReader(Reader):
             is_given=taken.readings in self._given,
         )
 
-    def _worked_out(self, text: str) -> Taken | None:
+    def choose(self, said: Said) -> Taken:
+        values = (value for statement, _ in said for value in find_values(statement.text))
+        return said[-1][1] if self.asked.is_a_fact and _is_worked_out(list(values)) else super().choose(said)
+
+    def _evaluated(self, text: str) -> Taken | None:
         formula = text.rpartition("=")[2].strip(" .")
         if (value := evaluate(formula)) is None:
             return None
@@ -108,8 +109,10 @@ class NumberReader(Reader):
         earlier = statement.reply[max(statement.start - MAX_CHARS_RECALLED, 0) : statement.start]
         known = self._given + [value.readings for value in find_values(earlier)]
         new = [value for value in values if value.readings not in known]
-        if central := [value for value in new if not _is_circumstance(text, value)]:
-            return central[-1]
+        if self.asked.is_a_fact and _is_worked_out(values):
+            return values[-1]
+        if likely := self._of_the_kind_asked(text, new):
+            return closest(text, likely, self.asked)[0 if self.asked.is_a_fact else -1]
         # What was worked out last is the result; the rest was given, or led up to it.
         worked_out = [value for value in values if value not in new and value.readings not in self._given]
         return (
@@ -117,6 +120,23 @@ class NumberReader(Reader):
             if worked_out
             else (new or values)[-1]
         )
+
+    def _of_the_kind_asked(self, text: str, values: list[StatedValue]) -> list[StatedValue]:
+        """Years for a question of when, else counts of the thing asked for, else what is no circumstance."""
+        years = [value for value in values if _YEAR.fullmatch(value.text)]
+        if years and self.asked.is_when:
+            return years
+        central = [value for value in values if not _is_circumstance(text, value)]
+        nouns = ([*map(root, words(text[value.end : value.end + 40])[:1])] for value in central)
+        counts = [value for value, noun in zip(central, nouns, strict=True) if self.asked.counted in noun]
+        return central if not counts or _SUMS_UP.search(text, counts[-1].end) else counts
+
+
+def _is_worked_out(values: list[StatedValue]) -> bool:
+    """Whether the last value is new, and is the sum or the product of two of the few before it."""
+    *earlier, last = [value.readings[0] for value in values[-MAX_VALUES_COMBINED:]] or [0]
+    pairs = combinations(earlier, 2)
+    return last not in earlier and any(last in (one + other, one * other) for one, other in pairs)
 
 
 def _is_operand(text: str, value: StatedValue) -> bool:
