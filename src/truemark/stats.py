@@ -10,6 +10,9 @@ from functools import cache
 from typing import NamedTuple
 
 Interval = tuple[float, float]
+
+SIGNIFICANCE = 0.05
+Z = 1.959963984540054  # The normal distribution's two-sided 95% point.
 UNSEEN_GROUPS = 0.5
 
 
@@ -123,7 +126,6 @@ def corrected_rate(passed: int, failed: int, labelled: Iterable[tuple[bool, bool
     return Estimate(value, (max(value - down, 0.0), min(value + up, 1.0)))
 
 
-SIGNIFICANCE = 0.05
 Z_POWER = 0.8416212335729143  # A gap is "settled" by enough cases to find it four times in five.
 UNIT = 720_720 * 10**6  # Differences are counted in whole units, so that thirds and tenths tie exactly.
 MAX_EXACT_STEPS = 300_000
@@ -257,9 +259,6 @@ def _inversions(values: list[float]) -> int:
     return count
 
 
-Z = 1.959963984540054
-
-
 def binomial_at_most(successes: int, trials: int, chance: float) -> float:
     return 1.0 if successes >= trials else beta_cdf(1 - chance, trials - successes, successes + 1)
 
@@ -279,7 +278,7 @@ def _log_beta(a: float, b: float) -> float:
 @cache
 def student_t(freedom: int) -> float:
     """The two-sided 95% point."""
-    x = solve(lambda x: beta_cdf(x, freedom / 2, 0.5), 0.05)
+    x = solve(lambda x: beta_cdf(x, freedom / 2, 0.5), SIGNIFICANCE)
     return math.sqrt(freedom * (1 - x) / x)
 
 

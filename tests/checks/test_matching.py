@@ -37,6 +37,8 @@ def grade_of(check, reply, **columns):
         ({"contains": ["a", "z"]}, "abc", False),
         ({"not_contains": ["x", "B"]}, "abc", False),
         ({"not_contains": "x"}, "abc", True),
+        ({"contains": "order_id"}, r"Pass the order\_id field.", True),
+        ({"not_contains": "shut up"}, "Oh, shut\n  up!", False),
         ({"regex": r"\d{2} місяці"}, "Гарантія: 24 місяці.", True),
         ({"regex": r"^\d+$"}, "about 24", False),
         ({"regex": "^(a|aa|a)+$"}, "a" * 80 + "!", None),

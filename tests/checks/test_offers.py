@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from truemark.text.amounts import source_from_prose, verify_amounts
+from truemark.text.amounts import verify_amounts
+from truemark.text.catalog import source_from_prose
 
 TV = "The Vista X5 TV costs 52,999 UAH."
 

@@ -1,11 +1,11 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.translation import TEXTS
 
-from truemark.translation.check import Segment, chrf, flaw_of
+from truemark.translation.check import COPY, Segment, _is_a_copy, chrf, flaw_of
 
 TRAIN = TEXTS["train"]
 EN_DE = Segment(TRAIN["en"], TRAIN["de"], "en", "de")
@@ -74,3 +74,10 @@ def test_chrf_weighs_recall_above_precision():
     # "ab" holds 2 of the 3 letters and 1 of the 2 letter pairs of "abc", and nothing else.
     recall = (2 / 3 + 1 / 2) / 2
     assert chrf("ab", "abc") == pytest.approx(100 * 5 * recall / (4 + recall))
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.text("abcd", min_size=1, max_size=40), st.integers(0, 40), st.text("abcd", max_size=3))
+def test_the_quick_test_for_a_copy_agrees_with_chrf(source, at, inserted):
+    written = source[:at] + inserted + source[at + 1 :]
+    assert _is_a_copy(written, source) is (chrf(written, source) >= COPY)

@@ -1,6 +1,7 @@
 """What a check is, and finding one by name. Ours and other packages' register under `truemark.checks`."""
 
 import inspect
+import re
 from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -129,6 +130,12 @@ def with_all_usage(grade: Grade, grades: list[Grade]) -> Grade:
 def suite_folder(info: ValidationInfo) -> Path:
     """In a validator: the folder that the suite's relative paths start from."""
     return Path((info.context or {}).get("folder", "."))
+
+
+def refuse_file_name(value: object, role: str) -> None:
+    """In a validator: a bare file name is a mistake where the value is a text to check against."""
+    if isinstance(value, str) and re.fullmatch(r"\S+\.(?:csv|tsv|xlsx|jsonl?|md|txt)", value):
+        raise ValueError(f"'{value}' would be read as the {role}'s own text. Write {{file: {value}}}.")
 
 
 @cache

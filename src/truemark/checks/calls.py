@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from truemark.checks.base import Check, CheckContext
-from truemark.errors import clip
+from truemark.errors import clip, listed
 from truemark.inputs.documents import typed
 from truemark.providers.replies import as_tool_calls
 from truemark.records import Case, Grade, ToolCall
@@ -139,8 +139,7 @@ class NotCalls(_CallCheck):
 
 
 def _called(calls: Sequence[ToolCall], remark: str = "") -> str:
-    more = f" and {len(calls) - MAX_CALLS_SHOWN} more" if len(calls) > MAX_CALLS_SHOWN else ""
-    return f"It called {', '.join(map(_shown, calls[:MAX_CALLS_SHOWN])) or 'no tool'}{more}{remark}."
+    return f"It called {listed([_shown(call) for call in calls], MAX_CALLS_SHOWN) or 'no tool'}{remark}."
 
 
 def _shown(call: ToolCall) -> str:

@@ -1,6 +1,5 @@
 """The `grounded` check: the gate, over what the target retrieved, or else the case's context."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from truemark.checks.base import Check, CheckContext, suite_folder, with_all_usage
+from truemark.checks.base import Check, CheckContext, refuse_file_name, suite_folder, with_all_usage
 from truemark.errors import InputError
 from truemark.gate import Assessment, Gate, LlmJudge
 from truemark.gate.llm_judge import PROMPT_VERSION
@@ -17,7 +16,6 @@ from truemark.records import Case, Grade, Message, Passage, Reply
 from truemark.tables import USUAL_NAMES, is_table, read_rows
 from truemark.templates import as_text
 
-_FILE_NAME = re.compile(r"[\w./-]+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")
 NO_CONTEXT = (
     "It needs a context, and the target reports no passages or tool results. Report them, add a column "
     f"named {' or '.join(USUAL_NAMES['context'])}, or write `grounded: {{file: facts.md}}`."
@@ -164,6 +162,5 @@ def _context_of(value: object) -> object:
     if isinstance(value, Path):
         has_rows = is_table(value) and value.suffix.lower() != ".json"  # the gate reads any JSON as it is
         return [row.cells for row in read_rows(value)] if has_rows else read_text(value)
-    if isinstance(value, str) and _FILE_NAME.fullmatch(value):
-        raise ValueError(f"'{value}' would be read as the context's own text. Write {{file: {value}}}.")
+    refuse_file_name(value, "context")
     return value

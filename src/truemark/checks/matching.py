@@ -13,7 +13,6 @@ from pydantic import BeforeValidator, field_validator
 from truemark.checks.base import Check, CheckContext, HoldsIn
 from truemark.checks.json_fields import as_json, field_at, find_json, leaves, shown
 from truemark.errors import quote
-from truemark.inputs import usercode
 from truemark.inputs.documents import typed
 from truemark.inputs.fields import Steps, path_of
 from truemark.records import Case, Grade
@@ -30,19 +29,17 @@ QUICK_SECONDS = 0.005
 MAX_SEARCH_SECONDS = 1
 MAX_PATTERN_CHARS = 100_000
 
-_SHEET_ERROR = re.compile(
-    r"#(?:DIV/0!|N/A|NAME\?|(?:NULL|NUM|REF|VALUE|SPILL|CALC|FIELD|ERROR)!|GETTING_DATA)|Err:\d{3}"
-)
-_EMPHASIS = re.compile(r"(?<!\w)\*\*?([^*\s][^*\n]*+)\*\*?")
-_HYPHEN = re.compile(r"[\u2010-\u2013](?<=\w.)(?=\w)")
-_PATTERN_PART = re.compile(
-    r"\\[pPN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*(\d[\d\s]{0,20})[^{}()]*\}|.", re.DOTALL
-)
+# These are seldom needed, so `re` compiles them on first use.
+_SHEET_ERROR = r"#(?:DIV/0!|N/A|NAME\?|(?:NULL|NUM|REF|VALUE|SPILL|CALC|FIELD|ERROR)!|GETTING_DATA)|Err:\d{3}"
+_EMPHASIS = r"\*(?<!\w\*)\*?([^*\s][^*\n]*+)\*\*?"
+_ESCAPED = r"\\([_*#$.()\[\]-])"
+_HYPHEN = r"[\u2010-\u2013](?<=\w.)(?=\w)"
+_PATTERN_PART = r"(?s)\\[pPN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{\s*(\d[\d\s]{0,20})[^{}()]*\}|."
 
 
 def sheet_error(cell: Any) -> str | None:
     """What to say of a cell that holds a failed formula's error in place of a value."""
-    if isinstance(cell, str) and _SHEET_ERROR.fullmatch(cell.strip()):
+    if isinstance(cell, str) and cell.lstrip()[:1] in "#E" and re.fullmatch(_SHEET_ERROR, cell.strip()):
         return f"'{cell.strip()}' is a spreadsheet's error, not a value. Mend the cell's formula."
     return None
 
@@ -59,9 +56,16 @@ def given_texts(value: Any) -> list[str]:
 
 
 def _as_read(text: str) -> str:
-    """Without the stars of emphasis, and with one kind of hyphen inside words and ranges."""
-    text = _EMPHASIS.sub(r"\1", text) if "*" in text else text
-    return text if text.isascii() else _HYPHEN.sub("-", text)
+    """Without Markdown's emphasis and escapes, and with one kind of hyphen inside words and ranges."""
+    text = re.sub(_EMPHASIS, r"\1", text) if "*" in text else text
+    text = re.sub(_ESCAPED, r"\1", text) if "\\" in text else text
+    return text if text.isascii() else re.sub(_HYPHEN, "-", text)
+
+
+def _holds(part: str, text: str, whole: bool) -> bool:
+    if whole:
+        return holds_whole(part, text)
+    return part in text or (" " in part and part.partition(" ")[0] in text and part in " ".join(text.split()))
 
 
 class _TextCheck(Check):
@@ -72,25 +76,20 @@ class _TextCheck(Check):
 
     def folded(self, text: str) -> str:
         """One spelling for text that reads the same: composed letters, plain quotes, one case."""
-        return same_quotes(composed(text if self.match_case else text.casefold()))
+        text = text if self.match_case else text.casefold()
+        return text if text.isascii() and "`" not in text else same_quotes(composed(text))
 
     def plain(self, text: str) -> str:
         return self.folded(" ".join(text.split()))
 
     def held_by(self, reply: str, *, whole: bool) -> list[str]:
-        """The texts that the reply holds, as it is written or as it is read."""
-        written = self.folded(reply) if whole else self.plain(reply)
-
-        def is_in(part: str, text: str) -> bool:
-            return holds_whole(part, text) if whole else part in text
-
-        def holds(text: str) -> bool:
-            if is_in(text, written):
-                return True
-            as_read = _as_read(text), _as_read(written)
-            return as_read != (text, written) and is_in(*as_read)
-
-        return [text for text in self.value if holds(self.plain(text))]
+        """The texts that a folded reply holds, as it is written or as it is read."""
+        held = []
+        for text in self.value:
+            plain = self.plain(text)
+            if _holds(plain, reply, whole) or _holds(_as_read(plain), _as_read(reply), whole):
+                held.append(text)
+        return held
 
     def problem_with(self, case: Case) -> str | None:
         """Only a cell is refused: a suite may well forbid `#REF!` itself."""
@@ -106,19 +105,21 @@ class Contains(_TextCheck):
     partial: bool = False
 
     def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
-        found = self.found_in(reply)
-        if missing := [text for text in self.value if text not in found]:
-            return self.lacks(missing, reply)
-        return Grade(True, f"The reply contains {_listed(found)}.")
+        reply = self.folded(reply)
+        found = self.held_by(reply, whole=not self.partial)
+        if self.is_enough(found):
+            return Grade(True, f"The reply contains {_listed(found)}.")
+        missing = [text for text in self.value if text not in found]
+        inside = [text for text in missing if _holds(self.plain(text), reply, whole=False)]
+        reason = f"The reply does not contain {_listed(missing)}."
+        if inside:
+            reason += (
+                f" It has {_listed(inside)} only inside a longer word or number; `partial` accepts that."
+            )
+        return Grade(False, reason)
 
-    def found_in(self, reply: str) -> list[str]:
-        return self.held_by(reply, whole=not self.partial)
-
-    def lacks(self, missing: list[str], reply: str) -> Grade:
-        reply = self.plain(reply)
-        inside = [text for text in missing if self.plain(text) in reply]
-        hint = f" It has {_listed(inside)} only inside a longer word or number; `partial` accepts that."
-        return Grade(False, f"The reply does not contain {_listed(missing)}.{hint if inside else ''}")
+    def is_enough(self, found: list[str]) -> bool:
+        return len(found) == len(self.value)
 
 
 class ContainsAny(Contains):
@@ -126,10 +127,8 @@ class ContainsAny(Contains):
 
     version = 1
 
-    def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
-        if found := self.found_in(reply):
-            return Grade(True, f"The reply contains {_listed(found)}.")
-        return self.lacks([*self.value], reply)
+    def is_enough(self, found: list[str]) -> bool:
+        return bool(found)
 
 
 class NotContains(_TextCheck):
@@ -138,7 +137,7 @@ class NotContains(_TextCheck):
     holds_in = "every"
 
     def grade(self, case: Case, reply: str, context: CheckContext) -> Grade:
-        found = self.held_by(reply, whole=False)
+        found = self.held_by(self.folded(reply), whole=False)
         verb = "contains" if found else "does not contain"
         return Grade(not found, f"The reply {verb} {_listed(found or [*self.value])}.")
 
@@ -266,6 +265,8 @@ class Regex(Check):
 
     async def _grade_in_thread(self, reply: str) -> Grade:
         """A slow search on the event loop would make other trials miss their deadlines."""
+        from truemark.inputs import usercode
+
         try:
             return await usercode.in_thread(self._grade, reply, MAX_SEARCH_SECONDS)
         except TimeoutError:
@@ -308,7 +309,7 @@ def _compiled(pattern: str) -> "Pattern[str]":
 def _expanded_length(pattern: str) -> int:
     """About how long it is once compiled: `regex` copies a repeat once for each time that it must match."""
     groups, last = [0], 0
-    for part in _PATTERN_PART.finditer(pattern):
+    for part in re.finditer(_PATTERN_PART, pattern):
         if part[0] == "(":
             groups.append(0)
             continue

@@ -1,6 +1,5 @@
 """The `numbers_from` check: no amount in the reply is invented."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import ClassVar, Self
 
 from pydantic import PrivateAttr, model_validator
 
-from truemark.checks.base import Check, CheckContext
+from truemark.checks.base import Check, CheckContext, refuse_file_name
+from truemark.errors import listed
 from truemark.inputs.files import read_text
 from truemark.records import Case, Grade, column_key
 from truemark.tables import is_table, read_rows
@@ -20,7 +20,6 @@ from truemark.text.quotes import TooLong
 
 MAX_NOTES_SHOWN = 6
 _USUAL_HEADERS = ("name", "product", "price", "назва", "товар", "ціна", "название", "цена", "tên", "giá")
-_FILE_NAME = re.compile(r"\S+\.(?:csv|tsv|xlsx|jsonl?|md|txt)")
 
 
 class NumbersFrom(Check):
@@ -51,8 +50,8 @@ class NumbersFrom(Check):
         # A step says more than "it is in the source", so steps are shown first.
         shown = faults or sorted(findings, key=lambda finding: finding.step is None)
         notes = list(dict.fromkeys(finding.note for finding in shown))
-        more = f"; and {len(notes) - MAX_NOTES_SHOWN} more" if len(notes) > MAX_NOTES_SHOWN else ""
-        return Grade(not faults, f"{'; '.join(notes[:MAX_NOTES_SHOWN])}{more}.")
+        first = "; ".join(notes[:MAX_NOTES_SHOWN])  # A note may hold commas.
+        return Grade(not faults, f"{listed([first, *notes[MAX_NOTES_SHOWN:]], 1)}.")
 
 
 def _source_of(value: object) -> Catalog:
@@ -62,8 +61,7 @@ def _source_of(value: object) -> Catalog:
         return _from_rows(value)
     if value is None:
         raise ValueError("It needs a source: some text, or {file: catalog.csv}.")
-    if isinstance(value, str) and _FILE_NAME.fullmatch(value):
-        raise ValueError(f"'{value}' would be read as the source's own text. Write {{file: {value}}}.")
+    refuse_file_name(value, "source")
     return _from_text(as_text(value))
 
 

@@ -7,8 +7,8 @@ from itertools import pairwise, permutations, product
 from math import floor, log10
 from typing import NamedTuple
 
-from truemark.text.numbers import CURRENCIES, Number, plain, same
-from truemark.text.units import in_unit
+from truemark.text.numbers import Number, plain, same
+from truemark.text.units import CURRENCIES, in_unit
 
 MAX_OPERANDS = 8
 MAX_KNOWN_OPERANDS = 24
@@ -102,6 +102,14 @@ def _fits(value: float, precision: float, figure: Figure, roughly: bool) -> bool
 def _last_place(value: float) -> float:
     """The worth of the last digit that is not zero: 100 for 6300."""
     return next((10.0**power for power in range(12, -3, -1) if round(value % 10.0**power, 6) == 0), 0.01)
+
+
+def distinct(figures: Iterable[Figure]) -> list[Figure]:
+    """The first figure of each value."""
+    first: dict[float, Figure] = {}
+    for figure in figures:
+        first.setdefault(figure.value, figure)
+    return list(first.values())
 
 
 def total(figures: Sequence[Figure]) -> Figure:

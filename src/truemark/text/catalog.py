@@ -11,9 +11,10 @@ from string import digits
 from typing import Literal, NamedTuple
 
 from truemark.text import cues
-from truemark.text.numbers import CURRENCIES, Number, find_numbers, unit_named
-from truemark.text.offers import find_offers
+from truemark.text.numbers import Number, find_numbers
+from truemark.text.offers import Offer, find_offers
 from truemark.text.sentences import sentences, split_at_pauses
+from truemark.text.units import CURRENCIES, unit_named
 from truemark.text.words import stem, stems, word_pattern, words
 
 MAX_SMALL_CATALOG = 20
@@ -91,6 +92,11 @@ class Catalog:
     def in_unit(self, unit: str | None) -> list[Number]:
         """The numbers that are not money and have this unit."""
         return self._by_unit.get(unit, [])
+
+    def makes(self, offer: Offer) -> bool:
+        """Whether the source makes this offer, in words or as a percentage."""
+        rounded = ("%", float(round(offer.percent))) if offer.percent else None
+        return offer.percent in self.offers or rounded in self.measures
 
 
 def agree(one: Number, other: Number) -> bool:

@@ -14,7 +14,7 @@ HAN = "\u3400-\u9fff\uf900-\ufaff"
 UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff{HAN}"
 LETTER = rf"(?:[^\W_{UNSPACED}]|[{MARKS}])"
 
-_QUOTES = str.maketrans(dict.fromkeys("’‘‚‛ʼʻʹ′´＇‹›", "'") | dict.fromkeys("“”„‟«»″＂「」『』〝〞", '"'))
+_QUOTES = dict.fromkeys("’‘‚‛ʼʻʹ′´＇‹›", "'") | dict.fromkeys("“”„‟«»″＂「」『』〝〞", '"')
 _TICK_IN_A_WORD = re.compile(r"(?<=[^\W\d])`(?=[^\W\d])")
 SPACED_LETTER = re.compile(LETTER)
 """A letter or digit of a script that puts spaces between words."""
@@ -29,5 +29,8 @@ def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
 
 def same_quotes(text: str) -> str:
     """The text with one shape of apostrophe and one of quotation mark."""
-    text = text if text.isascii() else text.translate(_QUOTES)
+    if not text.isascii():
+        for mark, plain in _QUOTES.items():  # Many times quicker than `translate`.
+            if mark in text:
+                text = text.replace(mark, plain)
     return _TICK_IN_A_WORD.sub("'", text) if "`" in text else text

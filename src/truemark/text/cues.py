@@ -1,7 +1,7 @@
 """The words by which a shop's text says what an amount is, in English, Ukrainian, Russian and Vietnamese."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from truemark.text.grammar import grammars
 from truemark.text.words import stem, stems
@@ -235,6 +235,7 @@ def _plain_stems() -> frozenset[str]:
     return small_words("function") | frozenset(stems(_SHOP_WORDS))
 
 
+@lru_cache(maxsize=4096)
 def is_plain(word: str) -> bool:
     """Whether a word could be said of any product, and so names none."""
     return stem(word) in _plain_stems() or any(cue.fullmatch(word) for cue in (PRICE, FEE, DISCOUNT, TOTAL))

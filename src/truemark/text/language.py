@@ -10,8 +10,9 @@ from typing import Any
 
 import regex
 
-from truemark.text.numbers import CURRENCIES, LINK, unit_named
+from truemark.text.numbers import LINK
 from truemark.text.tags import asked_script, base_language, language_tag, usual_script
+from truemark.text.units import CURRENCIES, unit_named
 
 # All in units of log-likelihood.
 RARE_LANGUAGE_COST = 8.0
@@ -79,7 +80,7 @@ def code_problem(code: str) -> str | None:
 
 def _scores(prose: "list[_Word]", expected: str) -> dict[str, float]:
     words = [word.text for word in prose]
-    points = _clues(words, expected)
+    points, known = _clues(words, expected), _known_codes()
     # Letter statistics on a word or two are noise beside knowing the words.
     all_known = len(words) <= 2 and all(map(_is_everyday, words))
     return {
@@ -87,7 +88,7 @@ def _scores(prose: "list[_Word]", expected: str) -> dict[str, float]:
         + points.get(language, 0)
         - (0 if language in _WIDELY_USED or language == expected else RARE_LANGUAGE_COST)
         for language, score in _model().rank(f" {' '.join(words)} ")
-        if language in _known_codes()
+        if language in known
     }
 
 
@@ -287,12 +288,11 @@ def _clues(words: Sequence[str], expected: str) -> dict[str, float]:
     if expected not in _EVERYDAY and not all(map(_is_everyday, words)):
         # It must not lose to a neighbour merely for having no word list.
         points[expected] = max(points.values())
-    for word in words:
-        cyrillic = word[0] in _CYRILLIC
-        for language, alphabet in _ALPHABETS.items():
-            if not alphabet.issuperset(word) and (cyrillic or language not in _ALSO_IN_LATIN):
-                points[language] -= FOREIGN_WORD_COST
-        for language, odd in _ODD_SPELLINGS.items():
-            if cyrillic and odd.search(word):
-                points[language] -= ODD_SPELLING_COST
+    cyrillic = [word for word in words if word[0] in _CYRILLIC]
+    for language, alphabet in _ALPHABETS.items():
+        foreign = sum(not alphabet.issuperset(word) for word in cyrillic)
+        foreign += 0 if language in _ALSO_IN_LATIN else len(words) - len(cyrillic)
+        points[language] -= FOREIGN_WORD_COST * foreign
+    for language, odd in _ODD_SPELLINGS.items():
+        points[language] -= ODD_SPELLING_COST * sum(bool(odd.search(word)) for word in cyrillic)
     return points

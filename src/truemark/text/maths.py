@@ -47,7 +47,7 @@ def plain_maths(text: str) -> str:
             text = _FRACTION.sub(_fraction, _ROOT.sub(_root, text))
             if text == before:
                 break
-    text = _DOLLARS.sub(lambda found: found[1] or "", text)
+    text = _DOLLARS.sub(lambda found: found[1] or "", text) if "$" in text else text
     if text.isascii():
         return text
     text = _VULGAR.sub(lambda found: _whole_part(found[1]) + unicodedata.normalize("NFKC", found[2]), text)

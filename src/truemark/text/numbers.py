@@ -9,17 +9,6 @@ from typing import Literal, NamedTuple
 from truemark.text.dates import month_names
 from truemark.text.units import CURRENCIES, currency_before, unit_after, unit_named
 
-__all__ = [
-    "CURRENCIES",
-    "LINK",
-    "Number",
-    "find_amounts",
-    "find_numbers",
-    "plain",
-    "same",
-    "unit_named",
-]
-
 NumberKind = Literal["amount", "name", "ordinal", "time", "date", "phone", "marker", "citation", "link"]
 
 

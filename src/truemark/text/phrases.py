@@ -11,6 +11,8 @@ _NEAR = 30
 # "Can" is not in "can't", "ясо" in "м'ясо", or "refundable" in "non-refundable". "Kyiv" is in "Kyiv's".
 _JOINED_BEFORE = re.compile(r"(?:[а-яіїєґ]'|\bnon-)\Z", re.IGNORECASE)
 _JOINED_AFTER = re.compile(r"'(?:t\b|[а-яіїєґ])", re.IGNORECASE)
+_PART_BEFORE = re.compile(r"\d|[-−.]\Z")
+_PART_AFTER = re.compile(r".?\d")
 _NO_CENTS = re.compile(r"[.,]00?")
 
 
@@ -19,7 +21,9 @@ def holds_whole(phrase: str, text: str) -> bool:
     if not (words := phrase.split()) or words[0] not in text:
         return False
     start = text.find(phrase := phrase.strip())
-    return (start >= 0 and _is_whole(text, start, start + len(phrase))) or any(find_whole(phrase, text))
+    if start >= 0 and _is_whole(text, start, start + len(phrase)):
+        return True
+    return any(find_whole(phrase, text))
 
 
 def find_whole(phrase: str, text: str) -> Iterator[tuple[int, int]]:
@@ -44,6 +48,9 @@ def _pattern_of(phrase: str) -> re.Pattern[str]:
 
 
 def _is_whole(text: str, start: int, end: int) -> bool:
+    is_spaced = text[start - 1 : start] in " \n" and text[end : end + 1] in " \n.,!?"
+    if is_spaced and not (text[start].isdecimal() or text[end - 1].isdecimal()):
+        return True  # The usual case, decided without a pattern.
     return _starts_cleanly(text, start) and _ends_cleanly(text, end) and not _cuts_a_number(text, start, end)
 
 
@@ -68,6 +75,8 @@ def _ends_cleanly(text: str, end: int) -> bool:
 
 def _cuts_a_number(text: str, start: int, end: int) -> bool:
     if not (text[start].isdecimal() or text[end - 1].isdecimal()):
+        return False
+    if not (_PART_BEFORE.search(text, max(start - 2, 0), start) or _PART_AFTER.match(text, end)):
         return False
     from truemark.text.numbers import find_numbers  # Its patterns are slow to load.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
 
 from truemark.text import cues
-from truemark.text.arithmetic import MAX_OPERANDS, Figure, is_count
+from truemark.text.arithmetic import MAX_OPERANDS, Figure, Step, is_count
 from truemark.text.catalog import (
     Catalog,
     Product,
@@ -17,9 +17,10 @@ from truemark.text.catalog import (
     unknown_name,
 )
 from truemark.text.cues import Cue
-from truemark.text.numbers import Number, find_numbers, unit_named
+from truemark.text.numbers import Number, find_numbers
 from truemark.text.offers import Offer, find_offers
 from truemark.text.sentences import sentences
+from truemark.text.units import unit_named
 from truemark.text.words import words
 
 # How many characters may lie between a quantity and its product.
@@ -316,6 +317,16 @@ def _subject(quote: Quote, previous: list[ProductMention]) -> list[ProductMentio
 MAX_TEXT_LENGTH = 100_000
 MAX_PRICES = 500
 MAX_MENTIONS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class AmountFinding:
+    """`note` says why the amount is right ("6333 = 18999 / 3"), or what is wrong with it."""
+
+    amount: Number
+    supported: bool
+    note: str
+    step: Step | None = None
 
 
 class TooLong(ValueError):

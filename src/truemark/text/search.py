@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 
 from truemark.text.dates import Date, Time, find_dates, find_times
 from truemark.text.identifiers import Citation, Identifier, find_identifiers
-from truemark.text.numbers import Number, find_numbers, unit_named
+from truemark.text.numbers import Number, find_numbers
 from truemark.text.sentences import sentence_spans
-from truemark.text.units import in_unit
+from truemark.text.units import in_unit, unit_named
 from truemark.text.words import stems, words
 
 MAX_READ_WHOLE = 20_000

@@ -1,11 +1,11 @@
 """The `translation` check: a score from 0 to 100 by a judge or by chrF, and 0 for what is no translation."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, ClassVar, Literal
 
+import regex
 from pydantic import Field
 
 from truemark.checks.base import Check, CheckContext
@@ -29,12 +29,14 @@ Flaw = Literal["empty", "copied", "wrong_language", "wrong_script"]
 # Likeness to the source, in chrF, at which an output is a copy; and at which a copy may be the right answer.
 COPY = 90
 BARELY_CHANGED = 80
+LONGEST_GRAM = 6
 # An output that is this like the reference is in its language, whatever the letter statistics say.
 # They are often wrong about a few words, so those need less likeness.
 LIKE_THE_REFERENCE = 80
 FEW_WORDS, FEW_WORDS_LIKE_THE_REFERENCE = 3, 35
 # Letter statistics cannot tell these apart within a sentence.
 _TWINS = ({"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nb", "nn", "no"}, {"xh", "zu"})
+_NO_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 _SPACED_WORD = re.compile(r"[^\W\u3000-\u9fff]+")
 
 PROMPT_VERSION = "translation-1"
@@ -102,12 +104,20 @@ def _flaw_against(segment: Segment, output: str) -> Flaw | None:
     source, reference, written = map(_letters, (segment.source, segment.reference, output))
     if not written:
         return "empty" if reference or not output.strip() else None
-    if chrf(written, source) >= COPY and _needs_translating(source, reference):
+    if _is_a_copy(written, source) and _needs_translating(source, reference):
         return "copied"
     if foreign := _foreign_words(segment, output):
         enough = LIKE_THE_REFERENCE if len(foreign) > FEW_WORDS else FEW_WORDS_LIKE_THE_REFERENCE
         return "wrong_language" if chrf(written, reference) < enough else None
     return None
+
+
+def _is_a_copy(written: str, source: str) -> bool:
+    """chrF is slow. It cannot reach `COPY` unless a quarter of the source's longest n-grams recur."""
+    grams = [source[at : at + LONGEST_GRAM] for at in range(len(source) - LONGEST_GRAM + 1)]
+    own = {written[at : at + LONGEST_GRAM] for at in range(len(written) - LONGEST_GRAM + 1)}
+    may_be = not own or 4 * sum(map(own.__contains__, grams)) >= len(grams)
+    return may_be and chrf(written, source) >= COPY
 
 
 def _is_in_wrong_script(segment: Segment, output: str) -> bool:
@@ -122,8 +132,7 @@ def _is_in_wrong_script(segment: Segment, output: str) -> bool:
 
 def _letters(text: str) -> str:
     """Without case, spacing and punctuation, which a transcript of the source would change."""
-    folded = composed(text, "NFKC").casefold()
-    return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
+    return _NO_LETTER.sub("", composed(text, "NFKC").casefold())
 
 
 def _needs_translating(source: str, reference: str) -> bool:
