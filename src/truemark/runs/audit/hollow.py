@@ -108,7 +108,6 @@ def _rival_in(trial: Trial, own: tuple[str, ...], rivals: list[str]) -> str | No
     if reply.strip(" .\n") in own:
         return None
 
-    from truemark.checks.answer import final_answer
     from truemark.text.phrases import holds_whole
 
     def holds(text: str, answer: str) -> bool:
@@ -118,11 +117,25 @@ def _rival_in(trial: Trial, own: tuple[str, ...], rivals: list[str]) -> str | No
 
     if not any(answer.casefold() in reply.casefold() for answer in own) and not own[0][-1].isdecimal():
         return None
-    with suppress(ValueError):  # A stored `1,250` has lost its file's decimal mark.
-        if (given := final_answer(own, reply, "")) and not given.is_right:
-            return given.reason(quote(own[0]))
+    if _may_name_another(reply, own) and (why := _wrong_final_answer(reply, own)):
+        return why
     # Any working holds other numbers.
     words = (rival for rival in rivals if re.search(r"[^\W\d]", rival))
     found = (r for r in words if holds(reply, r) and not any(holds(r, a) or holds(a, r) for a in own))
     rival = next(found, None)
     return rival and f"It holds {quote(own[0])}, and also {quote(rival)}."
+
+
+def _may_name_another(reply: str, own: tuple[str, ...]) -> bool:
+    """Whether it has another number, name or sentence. The reader of final answers is slow to load."""
+    rest = re.sub("|".join(map(re.escape, own)), " ", reply, flags=re.IGNORECASE)
+    return any(map(str.isdigit, rest)) or any(map(str.isupper, rest[1:])) or "\n" in rest.strip()
+
+
+def _wrong_final_answer(reply: str, own: tuple[str, ...]) -> str | None:
+    from truemark.checks.answer import final_answer
+
+    with suppress(ValueError):  # A stored `1,250` has lost its file's decimal mark.
+        if (given := final_answer(own, reply, "")) and not given.is_right:
+            return given.reason(quote(own[0]))
+    return None
