@@ -5,7 +5,7 @@ from support.agents import calling, in_steps, one_trial, stored_trials
 from support.cli import numbered_cases
 from support.model_server import ModelServer, Response, refusal
 
-from truemark import Reply, regrade, run
+from truemark import InputError, Reply, regrade, run
 
 
 def replying(*texts):
@@ -94,6 +94,15 @@ def test_each_trial_has_an_id_for_all_its_turns(server):
         sessions.setdefault(call.body["session"], []).append(call.body["q"])
     assert list(sessions.values()) == [["0", "More."]] * 8
     assert {trial.id for trial in stored_trials()} < sessions.keys()
+
+
+def test_an_endpoint_that_could_not_follow_a_conversation_is_refused(server):
+    server.script = Response({"answer": "ok"})
+    target = {"url": server.url, "body": {"q": "{{ input }}"}, "reply": "answer"}
+    keys = {"cases": ["Hi."], "user": lambda case: "", "checks": {"contains": "ok"}}
+    with pytest.raises(InputError, match="without the earlier ones"):
+        run(targets=[target], **keys)
+    assert run(targets=[target | {"headers": {"X-Chat": "{{ trial_id }}"}}], **keys).status == "ok"
 
 
 ENGLISH, GERMAN = "Your order has been sent to you today.", "Ihre Bestellung wurde heute an Sie verschickt."

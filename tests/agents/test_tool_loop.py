@@ -223,6 +223,10 @@ def test_the_dry_run_bounds_steps_and_turns(server):
         ({"tools": [{"name": "a", "parameters": {"number": "int"}}]}, "Schema of an object"),
         ({"tools": [{"name": "a", "returns": "{{ status }}"}]}, "no column or argument"),
         ({"tools": [{"name": "a"}], "targets": ["column:input"]}, "No target would be offered"),
+        (
+            {"cases": [{"input": "Q", "tools": [{"name": "a", "parameters": {"type": "thing"}}]}]},
+            "not a JSON",
+        ),
         ({"cases": [{"input": "Q", "tools": [{"function": "tools.py:find_order"}]}]}, "not in a case"),
         (
             {"tools": ["tools.py:find_order"], "checks": {"not_calls": "find_ordr"}},

@@ -128,7 +128,7 @@ def cell_at(columns: Mapping[str, Any], name: str) -> Any:
 
 def field_names(value: Any, above: str = "") -> Iterator[str]:
     """The name of each key at any depth, such as `meta` and `meta.topic`."""
-    if isinstance(value := _as_data(value), Mapping):
+    if isinstance(value := _as_data(value), dict):
         for key, item in value.items():
             yield (name := above + column_key(str(key)))
             yield from field_names(item, f"{name}.")

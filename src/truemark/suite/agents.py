@@ -12,7 +12,8 @@ from truemark.errors import meant_by
 from truemark.inputs import usercode
 from truemark.inputs.fields import dig, map_leaves
 from truemark.providers import ModelSpec
-from truemark.providers.spec import python_function, takes_request, with_own_cap
+from truemark.providers.hosts import TRIAL_PLACE
+from truemark.providers.spec import BodyTemplate, python_function, takes_request, with_own_cap
 from truemark.records import Case, Request
 from truemark.suite.checks import SuiteCheck
 from truemark.suite.source import CaseListing, SuiteSource
@@ -206,7 +207,7 @@ def fitted_to_cases(
     columns = {COLUMN}
     for case in filter(declares_tools, listing.cases.editing()):
         try:
-            columns.update(*(tool.columns for tool in own_tools(case)))
+            columns.update(*(tool.columns for tool in own_tools(case, checks_schemas=True)))
         except ValueError as error:
             source.problems.append(listing.problem(case, f"its tools: {error}"))
             del case.columns[COLUMN]
@@ -234,12 +235,34 @@ def validate_agent(
         if agent.user and model.kind == "column":
             message = f"The target '{model.name}' holds collected replies, and cannot talk with the `user`."
             source.complain(message, "targets", index)
+    # One that takes single questions may stand beside targets that get the earlier turns.
+    if agent.user and agent.user.max_turns > 1 and all(map(_forgets_turns, models.values())):
+        for index, model in models.items():
+            message = (
+                f"The target '{model.name}' would get each of the `user`'s turns without the earlier ones."
+            )
+            fix = 'Put "{{ history }}", "{{ messages }}" or "{{ trial_id }}" in its `body`.'
+            source.complain(f"{message} {fix}", "targets", index)
     faults = [(case, found) for case in suite.cases if (found := _case_fault(suite, case))]
     if len(faults) == len(suite.cases) > 1 and len({fault for _, fault in faults}) == 1:
         key, message = faults[0][1]
         source.complain(message, key)
     else:
         source.problems += [listing.problem(case, message) for case, (_, message) in faults]
+
+
+def _forgets_turns(model: ModelSpec) -> bool:
+    """Whether it is an endpoint that is sent neither the earlier turns nor an id to keep them by."""
+    has_id = any(map(TRIAL_PLACE.search, (model.url or "", *model.headers.values())))
+    return not has_id and body_lacks(model, "history", "messages", "trial_id")
+
+
+def body_lacks(model: ModelSpec, *names: str) -> bool:
+    """Whether it has a `body` of its own that uses none of these."""
+    try:
+        return model.body is not None and BodyTemplate(model.body).variables.isdisjoint(names)
+    except ValueError:  # A malformed body is reported elsewhere.
+        return False
 
 
 def _case_fault(suite: "Suite", case: Case) -> tuple[str, str] | None:

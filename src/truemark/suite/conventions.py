@@ -7,7 +7,7 @@ from typing import Any
 
 from truemark.inputs.fields import cell_at
 from truemark.providers import ModelSpec
-from truemark.providers.spec import BodyTemplate
+from truemark.suite.agents import body_lacks
 from truemark.suite.paging import Cases
 from truemark.suite.prompts import Variant
 from truemark.suite.source import CaseListing, SuiteSource
@@ -89,7 +89,7 @@ def refuse_unsent_turns(
         ("images", "images", (c for c in cases if c.parts or any(turn.parts for turn in c.messages))),
         ("earlier turns", "history", (c for c in cases if any(turn.role != "system" for turn in c.messages))),
     ):
-        lacking = {index: model for index, model in models.items() if _has_no_place(model, name)}
+        lacking = {index: model for index, model in models.items() if body_lacks(model, name, "messages")}
         in_prompt = any("messages" in template.variables for template in prompt.templates.values())
         if not lacking or (name == "history" and (in_prompt or len(lacking) < len(models))):
             continue
@@ -98,10 +98,3 @@ def refuse_unsent_turns(
                 message = f"The target '{model.name}' would not get the {what} of case '{case.id}'."
                 fix = f'Put "{{{{ {name} }}}}" or "{{{{ messages }}}}" in its `body`.'
                 source.complain(f"{message} {fix}", "targets", index)
-
-
-def _has_no_place(model: ModelSpec, name: str) -> bool:
-    try:
-        return model.body is not None and BodyTemplate(model.body).variables.isdisjoint({name, "messages"})
-    except ValueError:  # A malformed body is reported elsewhere.
-        return False

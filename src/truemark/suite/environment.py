@@ -34,8 +34,9 @@ def _filled(
     if isinstance(value, dict):
         own = dict(value)
         model = own if model is None or keys[-1] == "transcribe" else model
-        for key in value.keys() - (_TEXTS if model is own else ()):
-            own[key] = _filled(source, own[key], (*keys, key), model, is_needed)
+        for key in value:
+            if model is not own or key not in _TEXTS:
+                own[key] = _filled(source, own[key], (*keys, key), model, is_needed)
         return own
     if not isinstance(value, str) or not ("env." in value or "${" in value):
         return value

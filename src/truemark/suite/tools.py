@@ -50,12 +50,12 @@ class SuiteTool:
             name: shape.get("default") if isinstance(shape, dict) else None for name, shape in shapes.items()
         }
 
-    @property
+    @cached_property
     def columns(self) -> set[str]:
         """Those that its canned result may read."""
         return {name for each in templates_in(self.returns) for name in each.variables} - {"arguments"}
 
-    @property
+    @cached_property
     def required_columns(self) -> set[str]:
         required = {name for each in templates_in(self.returns) for name in each.required}
         return required - {"arguments", *map(column_key, self.defaults)}
@@ -75,7 +75,7 @@ def listed_tools(written: Any, folder: Path) -> list[Any]:
     return written if isinstance(written, list) else [written]
 
 
-def read_tool(written: Any, folder: Path | None) -> SuiteTool:
+def read_tool(written: Any, folder: Path | None, *, checks_schema: bool = True) -> SuiteTool:
     """Raises ValueError. Without a `folder` it may name no file and no function, as a case's may not."""
     if isinstance(written, str):
         written = {"function": written}
@@ -89,7 +89,9 @@ def read_tool(written: Any, folder: Path | None) -> SuiteTool:
         key = stray[0]
         raise ValueError(f"A tool has no key '{key}'.{did_you_mean(key, KEYS) or ' ' + _SHAPE}")
     given = {key: _inlined(value, folder) for key, value in written.items() if value is not None}
-    schema = next((_schema(given[key]) for key in _SCHEMA_KEYS if key in given), None)
+    schema = next((given[key] for key in _SCHEMA_KEYS if key in given), None)
+    if schema is not None and (checks_schema or not isinstance(schema, dict)):
+        schema = _checked_schema(schema)
     if function := given.get("function"):
         if folder is None:
             raise ValueError("A function is named in the suite's `tools`, and not in a case.")
@@ -121,7 +123,7 @@ def _inlined(value: Any, folder: Path | None) -> Any:
     return read_text(path) if path else value
 
 
-def _schema(written: Any) -> dict[str, Any]:
+def _checked_schema(written: Any) -> dict[str, Any]:
     from truemark.checks.json_schema import read_schema
 
     if isinstance(written, str) and not written.lstrip().startswith("{"):
@@ -136,23 +138,27 @@ def _schema(written: Any) -> dict[str, Any]:
 
 
 def declares_tools(case: Case) -> bool:
+    return bool(_declarations(case))
+
+
+def own_tools(case: Case, *, checks_schemas: bool = False) -> tuple[SuiteTool, ...]:
+    """Those in the case's `tools` cell. Raises ValueError.
+
+    Checking a schema costs more than a whole trial, so it is done only when the suite is loaded.
+    """
+    return _own_tools(orjson.dumps(_declarations(case)), checks_schemas)
+
+
+def _declarations(case: Case) -> list[Any]:
     """A cell that only names tools is data like any other."""
-    return any(isinstance(item, dict) for item in _cell(case))
-
-
-def own_tools(case: Case) -> tuple[SuiteTool, ...]:
-    """Those in the case's `tools` cell. Raises ValueError."""
-    return _own_tools(orjson.dumps(_cell(case))) if declares_tools(case) else ()
-
-
-def _cell(case: Case) -> list[Any]:
     cell = case.columns.get(COLUMN)
-    return to_list(f"[{cell}]" if isinstance(cell, str) and cell.startswith("{") else cell)
+    items = to_list(f"[{cell}]" if isinstance(cell, str) and cell.startswith("{") else cell)
+    return items if any(isinstance(item, dict) for item in items) else []
 
 
 @lru_cache(maxsize=MAX_LISTS_CACHED)
-def _own_tools(written: bytes) -> tuple[SuiteTool, ...]:
-    tools = tuple(read_tool(item, None) for item in orjson.loads(written))
+def _own_tools(written: bytes, checks_schemas: bool) -> tuple[SuiteTool, ...]:
+    tools = tuple(read_tool(item, None, checks_schema=checks_schemas) for item in orjson.loads(written))
     if len({tool.declared.name for tool in tools}) < len(tools):
         raise ValueError("Two of them have one name. Rename one.")
     return tools
