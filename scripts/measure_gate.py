@@ -3,7 +3,7 @@
 python scripts/measure_gate.py DATA_FOLDER
 python scripts/measure_gate.py DATA_FOLDER assistant mtrag --no-nli
 python scripts/measure_gate.py DATA_FOLDER summedits --every 3
-python scripts/measure_gate.py DATA_FOLDER tests/gate/cases/fresh.jsonl
+python scripts/measure_gate.py DATA_FOLDER tests/gate/cases/fresh.jsonl tests/gate/cases/turns.jsonl
 python scripts/measure_gate.py DATA_FOLDER assistant --stream --sample 150
 """
 
@@ -31,7 +31,9 @@ HEADER = """\
 
 
 def judge(nli: bool, row: Row) -> Verdict:
-    assessment = Gate(nli=nli).assess(row["query"], row["context"], row["response"])
+    assessment = Gate(nli=nli).assess(
+        row["query"], row["context"], row["response"], history=row.get("history")
+    )
     if assessment.measured.failures:
         raise SystemExit(assessment.verdict.reason)
     return assessment.verdict
@@ -92,7 +94,9 @@ def stream(nli: bool, row: Row) -> Streamed:
     started = time.process_time()
     checked = judge(nli, row)
     halfway = time.process_time()
-    clearance = Clearance(Gate(nli=nli), query=row["query"], context=row["context"])
+    clearance = Clearance(
+        Gate(nli=nli), query=row["query"], context=row["context"], history=row.get("history")
+    )
     early = sum(len(clearance.feed(token)) for token in re.findall(r"(?s).{1,4}", row["response"]))
     shown = early + len(clearance.finish())
     seconds = halfway - started, time.process_time() - halfway

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truemark.gate.exact import check_values
-from truemark.text.search import SearchedText
+from truemark.text.search import SearchedText, Snippet
 
 CHECKS = Path(__file__).parents[1] / "checks"
 SHOP = (
@@ -26,7 +26,7 @@ DEPLOY = (
 
 
 def values_of(query, context, response):
-    return check_values(query, SearchedText(context, response), response)
+    return check_values(Snippet(query), SearchedText(context, response), response)
 
 
 def last(context, response, query=""):

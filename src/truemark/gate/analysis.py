@@ -1,22 +1,34 @@
 """Read the query, the context and the response once, for all scorers to share."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from truemark.errors import InputError, NotMeasured
 from truemark.gate.citations import Cited, Names, cited_claims, rivals, without
-from truemark.gate.claims import Sentence, Weighed, attribution_of, by_exact_checks, by_model, by_words
+from truemark.gate.claims import (
+    Sentence,
+    Weighed,
+    attribution_of,
+    by_exact_checks,
+    by_model,
+    by_wording,
+    by_words,
+    sharing_doubt,
+)
 from truemark.gate.context import Context
 from truemark.gate.evidence import FEW_MATCHES, Index
 from truemark.gate.exact import check_values
 from truemark.gate.history import History, conversation_of
 from truemark.gate.sentences import response_sentences, windows
 from truemark.gate.values import Value
-from truemark.gate.verdict import Flag, quoted
+from truemark.gate.verdict import Claim, Flag, quoted
 from truemark.gate.wording import SAMPLE_CHARACTERS, is_english
 from truemark.text.grammar import grammar_of
+from truemark.text.search import MAX_READ_WHOLE, Snippet
 from truemark.text.sentences import Span
 from truemark.text.words import stems
 
@@ -29,6 +41,7 @@ MAX_QUERY_CHARACTERS = 1_000_000
 MAX_COMPARISONS = 20_000_000
 # A citation is wrong if its passages alone give the claim less support than this, and others so much more.
 MISCITED_BELOW, MISCITED_BY = 0.6, 0.3
+MAX_MISCITED = 3  # so many settle the verdict, and each costs two more readings
 
 Answers = Iterable[str] | Callable[[], Iterable[str]]
 
@@ -43,30 +56,38 @@ class Grounds:
     def __init__(
         self, query: str | None, context: object, history: History = None, nli: bool | Path = True
     ) -> None:
-        conversation = conversation_of(_text("query", query, MAX_QUERY_CHARACTERS), history)
+        self._conversation = conversation = conversation_of(
+            _text("query", query, MAX_QUERY_CHARACTERS), history
+        )
         self.query, self.history = conversation
-        self.told = _text("history", conversation.told, 2 * MAX_QUERY_CHARACTERS)
+        self.told = Snippet(_text("history", conversation.told, 2 * MAX_QUERY_CHARACTERS)[-MAX_READ_WHOLE:])
         # The assistant's words only steer the search for evidence. The model could take them for evidence.
         self.recalled = conversation.offered or conversation.recalled
-        self.context, self.nli = Context(context), nli
-        self.question = conversation.question(self.context)
-        self.names = Names(self.context)
+        self.nli = nli
         self.outputs: dict[tuple[str, ...], list[list[float]]] = {}
+        self._read(context)
+
+    def _read(self, context: object) -> None:
+        self.context = Context(context)
+        self.question = self._conversation.question(self.context)
+        self.names = Names(self.context)
+
+    def with_context(self, context: object) -> "Grounds":
+        other = copy(self)
+        other._read(context)
+        return other
 
     def within(self, sources: frozenset[int]) -> "Grounds":
         """The same, with only these of the context's passages."""
         passages = (self.context.sources[place] for place in sorted(sources))
-        texts = [self.context.text[each.start : each.end] for each in passages]
-        narrowed = Grounds(self.query, texts, self.history, self.nli)
-        narrowed.outputs = self.outputs
-        return narrowed
+        return self.with_context([self.context.text[each.start : each.end] for each in passages])
 
 
 class Analysis:
     """What a scorer reads: `query`, `history`, `response`, `context.text`, and the response's `claims`.
 
-    `asides` are its sentences that claim nothing, and `scores` those of the scorers that have run.
-    `readings` has the model's figures for each window that it read, and `unread` why it could not.
+    `asides` are its sentences that claim nothing, `roles` what its sentences do, and `scores` those of the
+    scorers that have run. `readings` has the model's figures for each window, and `unread` why it has none.
     """
 
     def __init__(
@@ -102,27 +123,34 @@ class Analysis:
         self.models: dict[str, None] = {}
         self.scores: dict[str, float] = {}
         self._weighed = [each for window in self.windows for each in self._weigh(window)]
-        for cited in cited_claims(self.sentences) if self.citations and not self.unread else ():
-            self._check_citation(cited)
+        if self.citations and not self.unread:
+            self._check_citations()
+        if not self.readings:
+            self._weighed = sharing_doubt(self._weighed)
         self.claims = tuple(each.claim for each in self._weighed if each.is_claim)
+        self.roles = {each.role for each in self._weighed}
         self.asides = tuple(each.claim for each in self._weighed if not each.is_claim)
 
-    def _check_citation(self, cited: Cited) -> None:
+    def _check_citations(self) -> None:
+        checked = ((cited.place, self._miscited(cited)) for cited in cited_claims(self.sentences))
+        for place, claim in islice(((place, claim) for place, claim in checked if claim), MAX_MISCITED):
+            self._weighed[place] = Weighed(claim, "claims")
+
+    def _miscited(self, cited: Cited) -> Claim | None:
         """Where words point to other passages, weigh the claim against the cited ones, then against those."""
         weighed, sentence = self._weighed[cited.place], self.sentences[cited.place]
         is_open = (weighed.role == "claims" or sentence.is_reference) and weighed.claim.support >= 0.5
         if not is_open or not (others := rivals(cited, self.index)):
-            return
+            return None
         own = attribution_of(Analysis(self.grounds.within(cited.sources), cited.text).claims)
         if own >= MISCITED_BELOW:
-            return
+            return None
         backed = Analysis(self.grounds.within(others), cited.text).claims
-        if backed and attribution_of(backed) - own > MISCITED_BY:
-            mark = self.response[slice(*cited.span)]
-            conflict = f"{quoted(mark)} cites a passage that does not back this, though another does"
-            support = min(own, weighed.claim.support)
-            claim = replace(sentence.claim(support, [cited.span]), conflict=conflict)
-            self._weighed[cited.place] = Weighed(claim, "claims")
+        if not backed or attribution_of(backed) - own <= MISCITED_BY:
+            return None
+        mark = self.response[slice(*cited.span)]
+        conflict = f"{quoted(mark)} cites a passage that does not back this, though another does"
+        return replace(sentence.claim(min(own, weighed.claim.support), [cited.span]), conflict=conflict)
 
     def _repeats_an_aside(self, value: Value) -> bool:
         """Naming a passage's source is no invention."""
@@ -133,9 +161,19 @@ class Analysis:
         )
 
     def _weigh(self, window: list[Sentence]) -> list[Weighed]:
+        """The model is not shown a request for details, as it is laxer on whatever stands beside one."""
+        talk = by_wording(window)
+        others = iter(self._weigh_claims([each for each, said in zip(window, talk, strict=True) if not said]))
+        return [said or next(others) for said in talk]
+
+    def _weigh_claims(self, window: list[Sentence]) -> list[Weighed]:
         settled = [by_exact_checks(sentence) for sentence in window]
         try:
-            read = self._read(window, is_settled=all(settled)) if self.nli and not self.unread else None
+            read = (
+                self._read(window, is_settled=all(settled))
+                if window and self.nli and not self.unread
+                else None
+            )
         except NotMeasured as error:
             read, self.unread = None, str(error)
         if read:  # a quotation is read like any sentence when the model has to run anyway
@@ -183,15 +221,15 @@ class Analysis:
 
     @property
     def is_small_talk(self) -> bool:
-        """Whether the response only greets, thanks or asks."""
-        return not self.claims and bool(self._weighed) and all(each.role == "chats" for each in self._weighed)
+        """Whether the response only greets, thanks, asks or puts the answer off."""
+        return not self.claims and bool(self.roles) and "declines" not in self.roles
 
     @property
     def flags(self) -> frozenset[Flag]:
         errors = {error.kind for sentence in self.sentences for error in sentence.errors}
         holds: dict[Flag, bool] = {
             "empty": not self.sentences,
-            "abstained": not self.claims and any(each.role == "declines" for each in self._weighed),
+            "abstained": not self.claims and "declines" in self.roles,
             "small_talk": self.is_small_talk,
             "no_context": not any(self.context.stems),
             "other_language": not self.readings and self._is_in_another_language(),

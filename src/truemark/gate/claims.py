@@ -17,15 +17,15 @@ from truemark.gate.citations import Citation, without
 from truemark.gate.evidence import Index, search_words
 from truemark.gate.values import Value
 from truemark.gate.verdict import SCORE_PLACES, Claim, quoted
-from truemark.gate.wording import is_question
+from truemark.gate.wording import is_question, talk_in
 from truemark.text.composing import composed
-from truemark.text.sentences import Span
-from truemark.text.words import stem, word_pattern
+from truemark.text.sentences import Span, split_at_pauses
+from truemark.text.words import stem, stems, word_pattern
 
 if TYPE_CHECKING:
     from truemark.gate.nli import Reading
 
-Role = Literal["claims", "declines", "chats"]
+Role = Literal["claims", "declines", "chats", "requests", "defers"]
 
 QUOTED, REFUTED = 0.99, 0.01
 BLAMED_BELOW = 0.7  # a claim with more support than this has no words at fault
@@ -37,20 +37,23 @@ MAX_WORDS_DECLINED = 3  # with more new words, "I don't know" goes on to guess
 
 _SEPARATOR = re.compile(r"[,.\s](?=\d{3}(?!\d))")
 _REFERENCE_WORDS = frozenset(map(stem, ("see", "references")))
+_OWN_VALUES = {("stated", "identifier"), ("asked", "identifier"), ("asked", "address"), ("asked", "amount")}
 _YEAR = re.compile(r"\d{4}")
 _SMALL_GAP = re.compile(r"\W{0,4}|\W{1,3}\w{1,3}\W{1,3}")
 
 
 @dataclass(frozen=True, slots=True)
 class Weighed:
-    """A sentence as a claim. One that `declines` or `chats` and is not doubted claims nothing."""
+    """A sentence as a claim. One with another role claims nothing, unless it is doubted."""
 
     claim: Claim
     role: Role
 
     @property
     def is_claim(self) -> bool:
-        return self.role == "claims" or self.claim.support < 0.5
+        return self.role == "claims" or self.claim.support < (
+            0.5 if self.role == "declines" else BLAMED_BELOW
+        )
 
 
 class Sentence:
@@ -87,8 +90,25 @@ class Sentence:
         said = self.text.lower().replace("’", "'")
         return len(new) <= MAX_WORDS_DECLINED and bool(index.wording.declining.search(said))
 
+    def talk(self) -> set[str]:
+        """As `talk_in`. It may name the user's own order or address, but no other value."""
+        named = [value for value in self.values if (value.status, value.kind) in _OWN_VALUES]
+        return (
+            talk_in(without(named, self.text, self.start), self.index.language)
+            if named == self.values
+            else set()
+        )
+
     def respellings(self) -> Iterator[tuple[Span, str]]:
-        """The context's spelling of each value that it has. The model cannot tell that 5 pm is 17:00."""
+        """The context's spelling of each value that it has. The model cannot tell that 5 pm is 17:00.
+
+        A clause such as "let me check" is left out, or the model would take the rest for small talk too.
+        """
+        clauses = split_at_pauses(self.text)
+        for clause in clauses if len(clauses) > 1 else ():
+            if talk_in(clause, self.index.language) - {"neutral"} == {"defers"}:
+                start = self.start + self.text.index(clause)
+                yield (start, min(start + len(clause) + 1, self.end)), ""
         for value in self.values:
             if isinstance(value, Citation) and value.is_mark:
                 is_spaced = value.start > self.start and self.text[value.start - self.start - 1] == " "
@@ -149,6 +169,29 @@ def by_exact_checks(sentence: Sentence) -> Weighed | None:
     return Weighed(replace(claim, conflict=error.fault or _disagreement(claim)), "claims")
 
 
+def by_wording(window: Sequence[Sentence]) -> list[Weighed | None]:
+    """For sentences that only ask for details or put the answer off. The model takes many for claims."""
+    roles: list[Role | None] = []
+    all_kinds = [sentence.talk() for sentence in window]
+    is_all_talk = all(all_kinds) and any(kinds != {"neutral"} for kinds in all_kinds)
+    is_listing = False  # after "I will need:"
+    for sentence, kinds in zip(window, all_kinds, strict=True):
+        requests = "requests" in kinds or (is_listing and bool(kinds))
+        is_listing = requests and (is_listing or _leads_in(sentence))
+        roles.append(
+            "requests" if requests else "defers" if "defers" in kinds else "chats" if is_all_talk else None
+        )
+    return [Weighed(each.claim(1), role) if role else None for each, role in zip(window, roles, strict=True)]
+
+
+def _leads_in(sentence: Sentence) -> bool:
+    return sentence.text.rstrip("*").endswith(":")
+
+
+def _asks(sentence: Sentence) -> bool:
+    return is_question(sentence.text.rstrip("*")[-1:])
+
+
 def _disagreement(claim: Claim) -> str:
     assert claim.evidence
     return f"{quoted(claim.unsupported[0])} does not agree with {quoted(claim.evidence.text)}"
@@ -182,7 +225,7 @@ def by_model(window: Sequence[Sentence], reading: "Reading", calibration: Sequen
         # The evidence is what the sentence is about, which its wrong words would lead away from.
         innocent = {word for word, span in sentence.word_spans() if not _overlaps(span, spans)}
         line = next(iter(sentence.index.closest(sentence.words & innocent, 1)), None) if spans else None
-        claim, role = sentence.claim(support, spans, line), _role(sentence, reading)
+        claim, role = sentence.claim(support, spans, line), _role(sentence, reading, support)
         if role == "declines" and spans:
             said = f": {quoted(claim.evidence.text)}" if claim.evidence else ""
             claim = replace(
@@ -212,7 +255,7 @@ def _suspects(sentence: Sentence, reading: "Reading") -> list[int]:
     return [n for n in own if not _overlaps(reading.spans[n], derived)] or own
 
 
-def _role(sentence: Sentence, reading: "Reading") -> Role:
+def _role(sentence: Sentence, reading: "Reading", support: float) -> Role:
     index, own = sentence.index, _tokens_of(sentence, reading)
     if (
         sentence.is_worded_to_decline()
@@ -223,9 +266,12 @@ def _role(sentence: Sentence, reading: "Reading") -> Role:
     if 2 * len(sentence.words & index.wording.vague) > len(sentence.words):
         return "claims"  # "It depends on many things" is no honest "I don't know"
     declining, chatting = (sum(head[n] > 0 for n in own) for head in (reading.declines, reading.chats))
-    if sum(max(reading.declines[n], reading.chats[n]) > 0 for n in own) <= MOSTLY * len(own):
-        return "claims"
-    return "declines" if 2 * declining > chatting else "chats"
+    is_aside = sum(max(reading.declines[n], reading.chats[n]) > 0 for n in own) > MOSTLY * len(own)
+    # What the model does not doubt, though there is no context at all, needs no evidence.
+    needs_no_evidence = not index.context.spans and support >= BLAMED_BELOW
+    if is_aside or (needs_no_evidence and (4 * chatting >= len(own) or _asks(sentence))):
+        return "declines" if 2 * declining > chatting else "chats"
+    return "claims"
 
 
 def _blamed(sentence: Sentence, own: list[int], reading: "Reading") -> list[Span]:
@@ -258,12 +304,19 @@ def _joined(sentence: Sentence, spans: Sequence[Span]) -> list[Span]:
 def by_words(window: Sequence[Sentence]) -> list[Weighed]:
     """Words cannot tell a paraphrase from an invention, so doubts about several sentences do not add up."""
     weighed = [_by_words(sentence) for sentence in window]
-    doubted = [place for place, each in enumerate(weighed) if each.claim.support < ALL_FOUND]
-    for place in doubted:
-        claim = weighed[place].claim
-        shared = round(claim.support ** (1 / len(doubted)), SCORE_PLACES)
-        weighed[place] = Weighed(replace(claim, support=shared), "claims")
-    return weighed
+    doubted = sum(each.claim.support < ALL_FOUND for each in weighed)
+    return [_shared(each, doubted) if each.claim.support < ALL_FOUND else each for each in weighed]
+
+
+def sharing_doubt(weighed: Sequence[Weighed]) -> list[Weighed]:
+    """Sentences that were found word for word count as one, or a long and faithful copy would be stopped."""
+    found = sum(each.claim.support in (QUOTED, ALL_FOUND) for each in weighed)
+    return [_shared(each, found) if each.claim.support in (QUOTED, ALL_FOUND) else each for each in weighed]
+
+
+def _shared(weighed: Weighed, among: int) -> Weighed:
+    support = round(weighed.claim.support ** (1 / among), SCORE_PLACES)
+    return replace(weighed, claim=replace(weighed.claim, support=support))
 
 
 def _by_words(sentence: Sentence) -> Weighed:
@@ -279,10 +332,9 @@ def _by_words(sentence: Sentence) -> Weighed:
     missing = words - index.known(words)
     if sentence.is_worded_to_decline() and not sentence.has("absent"):
         return Weighed(sentence.claim(1), "declines")
-    is_polite = bool(missing) and 2 * len(words & wording.courtesy) >= len(words)
-    if not sentence.values and (
-        is_polite or is_question(sentence.text.rstrip("*")[-1:]) or sentence.text.rstrip("*").endswith(":")
-    ):
+    clauses = (words.intersection(stems(clause)) for clause in split_at_pauses(sentence.bare))
+    is_polite = bool(missing) and all(2 * len(each & wording.courtesy) >= len(each) for each in clauses)
+    if not sentence.values and (is_polite or _asks(sentence) or _leads_in(sentence)):
         return Weighed(sentence.claim(1), "chats")
     if line is not None and words <= index.words_of(line):
         ours, theirs = (wording.negation.isdisjoint(each) for each in (dict(used), index.context.stems[line]))

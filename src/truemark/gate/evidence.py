@@ -17,7 +17,7 @@ FEW_MATCHES, BLIND_BUDGET = 0.3, 1600
 LINES_PER_SENTENCE = 3
 CANDIDATES = 12
 MAX_LINES_PER_WORD = 200
-HEADING_SHARE = 0.6
+HEADING_SHARE, QUERY_SHARE = 0.6, 0.3
 NEIGHBOUR_SHARE = 0.6  # a rule's exception is often the next sentence
 WEAK_SHARE = 0.2  # of the best line's score; a line below it is left out
 
@@ -40,6 +40,7 @@ class Index:
         self.context = context
         asked, said, earlier = search_words(query), search_words(response), search_words(recalled)
         grammar = grammar_of(said + asked)
+        self.language = grammar.language
         self.wording, self._function_words = wording_of(grammar.language), grammar.function
         self.asked = self.content(asked + earlier)
         self._lines_with = context.lines_with(self.asked | self.content(said))
@@ -77,9 +78,12 @@ class Index:
     def closest(self, words: set[str], count: int) -> list[int]:
         """The lines that say most about these words, best first. The query's words break ties."""
         scores = self._scores(words)
-        asked = self.asked - words
+        asked = self.known(self.asked - words)
+        # The query's words cannot lift a line that scores less than this among the best.
+        least = min(nlargest(count, scores.values()), default=0) - QUERY_SHARE * self._weight(asked) - 1e-9
+        near = (line for line, score in scores.items() if score >= least)
         return nlargest(
-            count, scores, key=lambda line: (scores[line] + 0.3 * self._score(line, asked), -line)
+            count, near, key=lambda line: (scores[line] + QUERY_SHARE * self._score(line, asked), -line)
         )
 
     def select(self, sentences: Sequence[str]) -> list[int]:
@@ -110,9 +114,13 @@ class Index:
 
     def _score(self, line: int, words: set[str]) -> float:
         own = words & self._found[line]
-        in_heading = (words & self.words_of(line)) - own if own else set()
-        weigh = self._weights.__getitem__
-        return fsum(map(weigh, own)) + HEADING_SHARE * fsum(map(weigh, in_heading))  # the same in any order
+        heading = self.context.headings.get(line)
+        if not own or heading not in self._found:
+            return self._weight(own)
+        return self._weight(own) + HEADING_SHARE * self._weight((words & self._found[heading]) - own)
+
+    def _weight(self, words: set[str]) -> float:
+        return fsum(map(self._weights.__getitem__, words))  # the same in any order
 
     def _cover(self, words: set[str]) -> list[int]:
         """A few lines that between them have these words."""

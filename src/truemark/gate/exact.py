@@ -22,6 +22,7 @@ from truemark.text.identifiers import Identifier, find_copy
 from truemark.text.numbers import Number
 from truemark.text.search import (
     SearchedText,
+    Snippet,
     shared_start,
 )
 
@@ -37,7 +38,7 @@ _TIME_ZONE = re.compile(r"[ *(]*(?:UTC|GMT|[A-Z]{1,3}T|local|your)\b")
 _MINUTES: dict[str | None, int] = {"minute": 1, "hour": 60}
 
 
-def check_values(query: str, context: SearchedText, response: str) -> list[Value]:
+def check_values(query: Snippet, context: SearchedText, response: str) -> list[Value]:
     """The values of the response, in order."""
     texts = Texts(query, context, response)
     said, taken = texts.response, Spans(())

@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import Protocol
 
-from truemark.gate.analysis import Analysis, Grounds
+from truemark.gate.analysis import Analysis
 from truemark.gate.claims import attribution_of, chance
 from truemark.gate.wording import is_question
 from truemark.text.words import stems
@@ -52,7 +52,7 @@ class Relevance:
     def score(self, analysis: Analysis) -> float:
         topic, index = analysis.index.topic, analysis.index
         if analysis.is_small_talk:
-            return float(is_question(analysis.response) or not _wants_an_answer(analysis))
+            return float(_is_fitting_talk(analysis))
         if not topic:
             return 1.0
         said = set().union(*(sentence.words for sentence in analysis.sentences))
@@ -61,12 +61,18 @@ class Relevance:
         return _with_model(share, [reading.on_topic for reading in analysis.readings])
 
 
-def _wants_an_answer(analysis: Analysis) -> bool:
-    """Whether the query is more than small talk itself."""
+def _is_fitting_talk(analysis: Analysis) -> bool:
+    """Whether a response that claims nothing asks for more, or leaves out no answer that it owes."""
+    if is_question(analysis.response) or "requests" in analysis.roles:
+        return True
     topic, courtesy = analysis.index.topic, analysis.index.wording.courtesy
+    known = analysis.index.known(topic)
+    if "defers" in analysis.roles:  # one word, as in "Where is my order?", is in any shop's documents
+        return len(known) < max(len(topic), 2)
     if is_question(analysis.query):
-        return bool(topic - courtesy)
-    return courtesy.isdisjoint(topic) and bool(analysis.index.known(topic))
+        return not topic - courtesy
+    is_a_search = bool(known) and 2 * len(known) >= len(topic) and courtesy.isdisjoint(topic)
+    return not is_a_search
 
 
 class ContextQuality:
@@ -105,8 +111,7 @@ class Consistency:
         answers = [given] if isinstance(given, str) else list(given)
         if not answers:
             return None
-        grounds = (Grounds(analysis.query, answer, analysis.history, analysis.nli) for answer in answers)
-        backed = (Analysis(each, analysis.bare).claims for each in grounds)
+        backed = (Analysis(analysis.grounds.with_context(each), analysis.bare).claims for each in answers)
         return fmean(map(attribution_of, backed))
 
 

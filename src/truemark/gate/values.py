@@ -15,7 +15,6 @@ from truemark.text.dates import (
 from truemark.text.identifiers import Identifier, code_spans
 from truemark.text.numbers import Number
 from truemark.text.search import (
-    MAX_READ_WHOLE,
     Found,
     SearchedText,
     Snippet,
@@ -72,8 +71,8 @@ class Spans:
 class Texts:
     """The three texts. Each is read only as far as some value needs."""
 
-    def __init__(self, query: str, context: SearchedText, response: str) -> None:
-        self.query = Snippet(query[-MAX_READ_WHOLE:])
+    def __init__(self, query: Snippet, context: SearchedText, response: str) -> None:
+        self.query = query
         self.response = Snippet(response)
         if too_far := next(islice(DIGITS.finditer(response), MAX_DIGIT_RUNS, None), None):
             self.response.numbers = Snippet(response[: too_far.start()]).numbers[:-1]

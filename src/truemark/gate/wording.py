@@ -1,4 +1,4 @@
-"""Which language a text is in, and the words that frame, hedge or decline an answer in it."""
+"""Which language a text is in, and the words that frame, hedge, decline or put off an answer in it."""
 
 import re
 import tomllib
@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from truemark.text.composing import LETTER, composed, same_quotes
 from truemark.text.grammar import UNKNOWN, grammar_of, grammars
 from truemark.text.words import stems
 
 DATA = Path(__file__).parent / "data"
 SAMPLE_CHARACTERS = 2000
+MAX_TALK_CHARACTERS = 300
 
 _KINDS = ("vague", "asking", "overview", "courtesy", "framing", "referring", "continuing")
 _QUESTION_MARK = re.compile(r"\?(?!\w+=)|[？؟]")  # and not the one in a link
@@ -35,16 +37,43 @@ class Wording:
 
 
 @cache
-def _tables() -> dict[str, dict[str, str]]:
-    return tomllib.loads((DATA / "wording.toml").read_text(encoding="utf-8"))
+def _tables(name: str) -> dict[str, dict[str, str]]:
+    return tomllib.loads((DATA / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 @cache
 def wording_of(language: str) -> Wording:
-    table = _tables().get(language, {})
-    declining = re.compile("|".join(table.get("declining", "(?!)").strip().splitlines()))
+    table = _tables("wording").get(language, {})
+    declining = re.compile(_any_line(table.get("declining", "(?!)")))
     kinds = (stems(table.get(kind, "")) for kind in _KINDS)
     return Wording(declining, grammars().get(language, UNKNOWN).negation, *map(frozenset, kinds))
+
+
+def talk_in(sentence: str, language: str) -> set[str]:
+    """The kinds of pattern in `data/talk.toml` that make up the sentence. Empty if it has any other word."""
+    if len(sentence) > MAX_TALK_CHARACTERS:
+        return set()
+    text = " ".join(same_quotes(composed(sentence)).lower().replace("*", "").split())
+    languages = [each for each in _tables("talk") if each == language or not language]
+    return next(filter(None, (_kinds_in(text, _talk_pattern(each)) for each in languages)), set())
+
+
+def _kinds_in(text: str, pattern: re.Pattern[str]) -> set[str]:
+    kinds, at = set(), 0
+    while part := pattern.match(text, at):
+        kinds.add(str(part.lastgroup))
+        at = part.end()
+    return set() if any(map(str.isalnum, text[at:])) else kinds
+
+
+@cache
+def _talk_pattern(language: str) -> re.Pattern[str]:
+    kinds = (f"(?P<{kind}>{_any_line(lines)})" for kind, lines in _tables("talk")[language].items())
+    return re.compile(rf"\W*(?:{'|'.join(kinds)})(?!(?<={LETTER}){LETTER})")
+
+
+def _any_line(patterns: str) -> str:
+    return "|".join(patterns.strip().splitlines())
 
 
 def is_question(text: str) -> bool:
