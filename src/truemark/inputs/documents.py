@@ -79,8 +79,9 @@ class Node(NamedTuple):
 
 def parse(text: str, path: Path) -> Node:
     """The document's root. Raises `InputError`."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
     from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
+    from ruamel.yaml.error import YAMLError
 
     try:
         try:
