@@ -75,4 +75,4 @@ def test_a_loaded_suite_holds_few_of_its_cases_in_memory():
     finally:
         tracemalloc.stop()
     assert len(loaded.cases) == 3000
-    assert held < Path("cases.jsonl").stat().st_size / 5
+    assert held < Path("cases.jsonl").stat().st_size / 4

@@ -20,6 +20,7 @@ from truemark.records import Failure
 MAX_RESPONSE_BYTES = 32 * 2**20
 CONNECT_SECONDS = 5
 KEEPALIVE_SECONDS = 60
+JSON = "application/json"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -64,7 +65,6 @@ class Address:
         self._written_url = url
         self._url = URL(url)
         self._headers = dict(headers)
-        self._json_headers = {"content-type": "application/json", **headers}
         self._names_trial = any(map(TRIAL_PLACE.search, (url, *headers.values())))
 
     def at(self, url: str, headers: Mapping[str, str] | None = None) -> "Address":
@@ -81,7 +81,7 @@ class Address:
         return self.at(fill(self._written_url), {name: fill(value) for name, value in self._headers.items()})
 
     async def post_json(self, body: Any) -> Response | RetryableFailure:
-        return await self._post(orjson.dumps(body), self._json_headers)
+        return await self._post(aiohttp.BytesPayload(orjson.dumps(body), content_type=JSON), self._headers)
 
     async def post_form(
         self, fields: list[tuple[str, str]], file_field: str, file: tuple[str, str, bytes]

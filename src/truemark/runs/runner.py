@@ -182,9 +182,7 @@ class TrialRunner:
         self, context: CheckContext, earlier: Mapping[str, Grade] | None = None
     ) -> dict[str, Grade]:
         """A grade from each check that applies. An earlier decision on the same basis is kept."""
-        standing = (
-            {each.basis: each for each in earlier.values() if each.passed is not None} if earlier else {}
-        )
+        standing = {grade.basis: grade for grade in (earlier or {}).values() if grade.passed is not None}
         of_case = case_fingerprint(context.case)
         grades = {}
         for check in self.suite.checks_for(context.case):

@@ -12,14 +12,15 @@ from typing import Any
 from truemark.records import Case
 
 CASES_PER_PAGE = 100
-MAX_BYTES_IN_MEMORY = 2 << 20
+MAX_CASES_IN_MEMORY = 10_000
+MAX_BYTES_IN_MEMORY = 4 << 20
 
 # Tuples are pickled several times as fast as records.
 _as_tuple = attrgetter(*(each.name for each in fields(Case)))
 
 
 class Cases:
-    """Cases in order. Those past the first `MAX_BYTES_IN_MEMORY` wait in a temporary file.
+    """Cases in order. All but the first few megabytes of them wait in a temporary file.
 
     So a change to a case is lost unless it is made in `editing`, and each pass costs time. What is often
     asked is noted as they are added: the names of their `columns`, one target's `trials`, and whether any
@@ -81,7 +82,7 @@ class Cases:
         page, self._last_page = self._last_page, []
         pickled = pickle.dumps(list(map(_as_tuple, page)), pickle.HIGHEST_PROTOCOL)
         self._bytes += len(pickled)
-        if self._bytes <= MAX_BYTES_IN_MEMORY:
+        if self._bytes <= MAX_BYTES_IN_MEMORY and self._count <= MAX_CASES_IN_MEMORY:
             self._first_pages.append(page)
         else:
             self._file = self._file or _PageFile()
