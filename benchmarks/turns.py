@@ -13,6 +13,10 @@ UNIT = "passages, turns or sentences; CPU time with `nli=False`"
 ROUNDS = 3
 
 
+def tokens_of(response):
+    return re.findall(r"(?s).{1,4}", response)
+
+
 def steps(job):
     gate = Gate(nli=False)
     rows = list(simulated_answers(job.size))
@@ -29,7 +33,7 @@ def steps(job):
         return " ".join(f"{fact} [{(n + shift) % job.size + 1}]" for n, fact in enumerate(facts[:count]))
 
     def stream(response, **given):
-        assert "".join(gate.stream(re.findall(r"(?s).{1,4}", response), **given)) == response
+        assert "".join(gate.stream(tokens_of(response), **given)) == response
 
     def guard():
         replies = iter([f"{facts[0]} Shipping costs 77 EUR."] * 2 + facts[:1])

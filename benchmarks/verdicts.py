@@ -6,6 +6,7 @@ from statistics import median, quantiles
 
 from benchmarks.inputs import chat_answers, texts_of
 from benchmarks.measuring import Measured, Result, cpu_seconds_for
+from benchmarks.turns import tokens_of
 from scripts.gate_data import word_overlap
 from truemark import Gate
 from truemark.gate import context_text, weights
@@ -41,8 +42,13 @@ def overlap(query, context, response):
     word_overlap(context_text(context), response)
 
 
+def streamed(query, context, response):
+    list(Gate().stream(tokens_of(response), query=query, context=context))
+
+
 def measure(job):
-    ways = {"`check`": Gate().check, "`nli=False`": Gate(nli=False).check, "word overlap": overlap}
+    ways = {"`check`": Gate().check, "`stream`": streamed}
+    ways |= {"`nli=False`": Gate(nli=False).check, "word overlap": overlap}
     if find_spec("transformers"):
         ways["transformers"] = usual_way()
     for length, goal in GOALS.items():

@@ -173,3 +173,11 @@ def test_an_existing_policy_is_not_replaced_unasked():
     Path("policy.yaml").write_text("mine")
     assert command(labelled(100, 0)).exit_code == 2
     assert Path("policy.yaml").read_text() == "mine"
+
+
+def test_a_calibrated_policy_is_refused_by_the_other_kind_of_gate():
+    assert command(labelled(100, 0)).exit_code == 0
+    for policy in ("policy.yaml", Path(__file__).parents[1] / "formats" / "calibrated-policy.yaml"):
+        assert Gate(policy, nli=False).policy.calibrated_with_nli is False
+        with pytest.raises(ValueError, match="calibrated without the NLI model"):
+            Gate(policy)

@@ -52,11 +52,11 @@ def test_without_the_model_no_interface_reports_a_measurement():
 def test_a_hub_that_cannot_be_reached_is_named_as_the_cause(monkeypatch):
     monkeypatch.delenv("TRUEMARK_MODELS")
     monkeypatch.setenv("HF_HUB_CACHE", "hub")
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "0")
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
     done = truemark("gate", write_rows("log.jsonl", [row(PARAPHRASE)]), "--json")
-    assert done.code == 3
-    assert "could not be downloaded" in json.loads(done.out)["reason"]
+    assert (done.code, "Retrying" in done.err) == (3, False)
+    assert "could not be downloaded from 127.0.0.1" in json.loads(done.out)["reason"]
 
 
 def test_a_folder_that_does_not_exist_is_refused_at_once():

@@ -109,7 +109,7 @@ def test_every_bad_condition_is_reported_with_its_line(tmp_path):
 
 def test_a_newer_policy_is_refused(tmp_path):
     with pytest.raises(InputError, match="Upgrade"):
-        Policy.load(saved(tmp_path, "version: 2\nsomething: new\n"))
+        Policy.load(saved(tmp_path, "version: 3\nsomething: new\n"))
 
 
 @pytest.mark.nli

@@ -75,6 +75,12 @@ class Gate:
             for name in self.scorers
             if name in ("overall", *FLAGS)
         ]
+        if self.policy.calibrated_with_nli == (not self.nli):
+            theirs, ours = ("without", "with") if self.nli else ("with", "without")
+            problems.append(
+                f"The policy was calibrated {theirs} the NLI model, so its bound does not hold {ours} it. "
+                f"Use it {theirs} the model, or run `truemark calibrate` again {ours} the model."
+            )
         if problems:
             raise InputError(*problems)
 

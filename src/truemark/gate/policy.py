@@ -23,7 +23,7 @@ from truemark.gate.verdict import (
     quoted,
 )
 
-POLICY_VERSION = 1
+POLICY_VERSION = 2  # a policy that was not calibrated is still written as version 1
 DEFAULT_POLICY_FILE = Path(__file__).parent / "data" / "policy.json"
 FLAGS = get_args(Flag)
 MAX_SPANS_QUOTED = 3
@@ -96,11 +96,13 @@ class Policy:
     """The first rule that applies decides, and ACCEPT if none does. `weights` make the `overall` score.
 
     Verdicts name it as `name@version`, where the version is a hash of its rules and weights.
+    `calibrated_with_nli` says which kind of gate its bars were set for, and is None if they suit either.
     """
 
     rules: tuple[Rule, ...]
     weights: Mapping[str, float]
     name: str = field(default="custom", compare=False)
+    calibrated_with_nli: bool | None = None
     version: str = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -123,10 +125,16 @@ class Policy:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], name: str = "custom") -> Self:
         rules = (Rule(**rule | {"when": tuple(map(Condition.parse, rule["when"]))}) for rule in data["rules"])
-        return cls(tuple(rules), dict(data["weights"]), name)
+        return cls(tuple(rules), dict(data["weights"]), name, data.get("calibrated_with_nli"))
 
     def to_yaml(self) -> str:
-        lines = [f"version: {POLICY_VERSION}", "weights:  # of the overall score"]
+        lines = ["version: 1"]
+        if self.calibrated_with_nli is not None:
+            lines = [
+                f"version: {POLICY_VERSION}",
+                f"calibrated_with_nli: {json.dumps(self.calibrated_with_nli)}",
+            ]
+        lines.append("weights:  # of the overall score")
         lines += [f"  {json.dumps(name)}: {weight}" for name, weight in self.weights.items()]
         lines.append("rules:  # the first whose conditions all hold decides")
         for rule in self.rules:

@@ -24,6 +24,7 @@ class _PolicyFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     version: int
+    calibrated_with_nli: bool | None = None
     weights: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = {"attribution": 1}
     rules: list[_RuleEntry] = Field(min_length=1)
 

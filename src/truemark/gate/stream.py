@@ -244,8 +244,7 @@ async def _awaited(tokens: Iterable[str | None]) -> AsyncIterator[str | None]:
 
 async def _close(source: object) -> None:
     if close := getattr(source, "aclose", None) or getattr(source, "close", None):
-        with suppress(
-            ValueError
-        ):  # after a cancellation, a plain generator may still be running on its thread
+        # After a cancellation, a plain generator may still be running on its thread.
+        with suppress(ValueError):
             if isinstance(closing := close(), Awaitable):
                 await closing

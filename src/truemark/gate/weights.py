@@ -10,10 +10,12 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 from huggingface_hub import constants as hub_settings
@@ -142,12 +144,20 @@ def _base_file(model: Model, file: BaseFile, folder: Path | None) -> Path:
         if found is None:
             raise ModelMissing(model, f"{folder} holds no {file.name} with the SHA-256 {file.sha256}")
         return found
-    from huggingface_hub import hf_hub_download
+    import huggingface_hub as hub
 
+    where: dict[str, Any] = {"repo_id": model.repository, "filename": file.name, "revision": model.revision}
     try:
-        path = Path(hf_hub_download(model.repository, file.name, revision=model.revision))
+        # With no network, a download would try again for half a minute. This asks once.
+        if not hub.try_to_load_from_cache(**where):
+            with suppress(hub.errors.HfHubHTTPError):
+                hub.get_hf_file_metadata(hub.hf_hub_url(**where))
+        path = Path(hub.hf_hub_download(**where))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-        raise ModelMissing(model, f"it could not be downloaded ({type(error).__name__})") from None
+        host = urlsplit(hub_settings.ENDPOINT).hostname
+        raise ModelMissing(
+            model, f"it could not be downloaded from {host} ({type(error).__name__})"
+        ) from None
     if not file.is_at(path):
         raise ModelMissing(model, f"{path.resolve()} is damaged and must be deleted")
     return path

@@ -226,6 +226,8 @@ def calibrate(
     Example:
       truemark calibrate labelled.csv --tolerance 5% --out policy.yaml
     """
+    from dataclasses import replace
+
     from truemark.gate import Policy, calibration
     from truemark.report.gate import print_calibration, promise_of
     from truemark.report.screen import Screen
@@ -245,7 +247,8 @@ def calibrate(
         result = calibration.calibrate(policy, answers, tolerance, of)
     if result.bar is not None:
         heading = f"# Calibrated on {result.before.answers} answers: {promise_of(result)}.\n"
-        out.write_text(heading + result.applied_to(policy).to_yaml(), encoding="utf-8")
+        calibrated = replace(result.applied_to(policy), calibrated_with_nli=bool(settings.nli))
+        out.write_text(heading + calibrated.to_yaml(), encoding="utf-8")
     if as_json:
         print_json(result)
     else:
