@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from copy import deepcopy
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, dataclass_transform
@@ -109,16 +110,23 @@ class Message:
 
     def to_json(self) -> dict[str, Any]:
         """Unused fields are left out, so that adding a field changes no case's fingerprint."""
-        data = {item.name: value for item in fields(self) if (value := getattr(self, item.name))}
-        for name in data.keys() & {"parts", "tool_calls"}:
-            data[name] = [asdict(item) for item in data[name]]
-        return {"role": self.role, "content": self.content} | data
+        data: dict[str, Any] = {"role": self.role, "content": self.content}
+        for name in ("parts", "tool_calls", "tool_call_id", "native", "is_error"):
+            if value := getattr(self, name):
+                data[name] = list(map(_as_dict, value)) if name in ("parts", "tool_calls") else value
+        return data
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         parts = tuple(ContentPart(**part) for part in data.get("parts", ()))
         calls = tuple(ToolCall(**call) for call in data.get("tool_calls", ()))
         return cls(**{**data, "parts": parts, "tool_calls": calls})
+
+
+def _as_dict(part: Any) -> dict[str, Any]:
+    """As `dataclasses.asdict`, in a fraction of the time."""
+    values = ((name, getattr(part, name)) for name in part.__slots__)
+    return {name: deepcopy(each) if isinstance(each, dict | list) else each for name, each in values}
 
 
 @record

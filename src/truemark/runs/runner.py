@@ -27,7 +27,7 @@ from truemark.suite.agents import reports_calls
 from truemark.templates import Template, as_text
 from truemark.waiting import for_each, gather
 
-BATCH_SECONDS = 0.03
+BATCH_SECONDS = 0.05
 
 
 class TrialRunner:

@@ -109,11 +109,10 @@ class _Tally:
         """Everything but the status and the score."""
         target = TargetSummary(name=self._name, usage=self._usage, judge_usage=self._judge_usage)
         self._count(target)
-        for (kind, _), count in self._errors.most_common():
+        errors = sorted(self._errors.items(), key=lambda group: (-group[1], group[0]))
+        for (kind, _), count in errors:
             target.error_kinds[kind] = target.error_kinds.get(kind, 0) + count
-        target.error_groups = [
-            ErrorGroup(*error, n) for error, n in self._errors.most_common(MAX_ERROR_GROUPS)
-        ]
+        target.error_groups = [ErrorGroup(*error, count) for error, count in errors[:MAX_ERROR_GROUPS]]
         repeated = {case: repeats for case, repeats in self._outline.repeats.items() if repeats > 1}
         target.flaky = [
             FlakyCase(case, self.passes[case], repeats)

@@ -114,7 +114,7 @@ class Trials:
         yield from map(trial_from_row, self._database.stream(query))
 
     def counts(self, run: Run) -> Iterator[TrialCounts]:
-        query = select(*trials.c[TrialCounts._fields]).where(trials.c.run_id == run.id)
+        query = select(*trials.c[TrialCounts._fields]).where(self._of_run(trials, run))
         return map(TrialCounts._make, self._database.stream(query))
 
     def user_usages(self, run: Run) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -212,8 +212,8 @@ class Trials:
     def recovered(self, run: Run) -> dict[str, int]:
         """By target, how many trials were once errors and now have a reply."""
         past = earlier_trials.c
-        errors = select(*(past[c.name] for c in _KEY)).where(past.run_id == run.id, past.state == "error")
-        once = errors.distinct().subquery()
+        errors = select(*(past[c.name] for c in _KEY)).where(past.state == "error")
+        once = errors.where(self._of_run(earlier_trials, run)).distinct().subquery()
         same = (once.c[column.name] == column for column in _KEY)
         has_reply = exists().where(trials.c.run_id == run.id, *same, trials.c.state != "error")
         query = select(once.c.target, func.count().label("trials")).where(has_reply).group_by(once.c.target)
@@ -241,8 +241,7 @@ class Trials:
         """
         same_cases = plan.cases_fingerprint == run.plan.cases_fingerprint
         alike = same_cases and plan.checks == run.plan.checks
-        of_run = self._database.in_disk_order(trials, trials.c.run_id == run.id)
-        graded = and_(of_run, trials.c.marks != "", trials.c.state != "error")
+        graded = and_(self._of_run(trials, run), trials.c.marks != "", trials.c.state != "error")
         with self._database.write() as connection:
             _set_aside(connection, graded & _UNDECIDED if alike else graded)
             if not alike:
@@ -253,6 +252,9 @@ class Trials:
             elif plan.layout != run.plan.layout:
                 replan_cases(connection, run.id, planned)
             revise(connection, run.id, plan=plan)
+
+    def _of_run(self, table: Table, run: Run) -> ColumnElement[bool]:
+        return self._database.in_disk_order(table, table.c.run_id == run.id)
 
 
 def write_rows(database: Database, run: Run, statement: UpdateBase, rows: Sequence[dict[str, Any]]) -> None:

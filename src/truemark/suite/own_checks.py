@@ -59,7 +59,8 @@ class OwnCheck(SuiteCheck):
         return self._listed[key]
 
     def _alike(self, case: Case) -> list[dict[str, Any]]:
-        return [each for each in _listed_in(case) if _kind_and_name(each) == (self.kind, self.given_name)]
+        of_kind = (each for each in _listed_in(case) if self.kind in each)
+        return [each for each in of_kind if _kind_and_name(each) == (self.kind, self.given_name)]
 
 
 def _listed_in(case: Case) -> list[dict[str, Any]]:
