@@ -361,3 +361,30 @@ def test_a_cap_in_params_is_sent_under_a_name_that_the_server_reads(format, para
     with ModelServer(lambda call: says(call, "ok")) as server:
         ask(server.target_in(format, params=params, max_tokens=50))
     assert {key: value for key, value in server.calls[0].body.items() if "tokens" in key} == sent
+
+
+@pytest.mark.parametrize(
+    ("model", "usage", "cost"),
+    [
+        ("openai:gpt-4o", {"prompt_tokens": 2000, "prompt_tokens_details": {"cached_tokens": 1000}}, 0.00375),
+        ("anthropic:claude-haiku-4-5", {"input_tokens": 1000, "cache_read_input_tokens": 1000}, 0.0011),
+        ("gemini:gemini-2.5-flash", {"promptTokenCount": 2000, "cachedContentTokenCount": 1000}, 0.00033),
+    ],
+)
+def test_tokens_from_the_providers_cache_cost_less(model, usage, cost):
+    usage = usage | {"completion_tokens": 0, "output_tokens": 0, "candidatesTokenCount": 0}
+    body = chat("ok").body | {"content": [], "usage": usage, "usageMetadata": usage}
+    response = responses.Response(200, {}, json.dumps(body).encode())
+    assert ChatModel(ModelSpec(model=model), None, None).read(response).usage.cost == pytest.approx(cost)
+
+
+@pytest.mark.parametrize(("words", "error"), [(2000, None), (5000, "request")])
+def test_a_reply_to_a_prompt_that_ollama_cut_is_not_graded(words, error):
+    body = chat("ok").body | {"usage": {"prompt_tokens": 2051, "completion_tokens": 1}}
+    model, response = ChatModel(ModelSpec(model="ollama:m"), None, None), json.dumps(body).encode()
+    outcome = model.read(responses.Response(200, {}, response), request("word " * words))
+    assert getattr(outcome, "kind", None) == error
+
+
+def test_a_stream_is_refused_before_it_is_paid_for(tmp_path):
+    assert "Delete `stream`" in ModelSpec(model="openai:m", params={"stream": True}).problems(tmp_path)[0]

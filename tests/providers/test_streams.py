@@ -7,7 +7,7 @@ from support.model_server import Response, events
 
 from truemark.providers import ModelSpec, responses
 from truemark.providers.endpoints import Endpoint
-from truemark.providers.events import Event, EventParser
+from truemark.providers.streams import Event, EventParser
 from truemark.records import Passage, Reply, ToolCall
 
 A, B = {"answer": "Hel"}, {"answer": "lo"}
@@ -39,7 +39,7 @@ def test_the_events_are_the_same_wherever_the_bytes_are_cut(cuts, newline):
     places = sorted(cuts)
     pieces = (body[start:end] for start, end in zip([0, *places], [*places, None], strict=True))
     found = [event for piece in pieces for event in parser.feed(piece)]
-    assert (found, parser.close()) == ([Event("", "привіт\u2028\n b"), Event("e", "c")], Event("", "d"))
+    assert (found, parser.close()) == ([Event("", "привіт\u2028\n b"), Event("e", "c")], [Event("", "d")])
 
 
 @pytest.mark.parametrize(
@@ -91,6 +91,7 @@ def test_an_error_event_is_an_error_of_its_kind(path, last, kind):
         lines(A | {"done": False}, B | {"done": False}),
         events(A | chunk(content="Hel")),
         events({"type": "message_start"}, A),
+        events(A, '{"answer": "l', B, "[DONE]"),
     ],
 )
 def test_a_stream_cut_short_is_not_a_reply(answer):
@@ -145,19 +146,9 @@ def test_a_later_event_may_bring_a_calls_result():
     assert read(answer, reply="answer", tool_calls="tool").tool_calls == (ToolCall("now", {}, "a", "9:00"),)
 
 
-NAMES = "answer sources calls id index type error done choices delta function name"
-FIELDS = st.sampled_from(NAMES.split())
-DATA = st.recursive(
-    st.none() | st.booleans() | st.integers(0, 1) | st.sampled_from(["", "a", "tool_use", "error"]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(FIELDS, inner, max_size=4),
-    max_leaves=8,
-)
+def test_an_emoji_that_is_cut_between_two_events_is_whole_again():
+    assert read(events({"answer": "Hi \ud83d"}, {"answer": "\ude42"}), reply="answer").text == "Hi 🙂"
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
-@given(
-    st.lists(st.dictionaries(FIELDS, DATA, max_size=4) | DATA, max_size=3), st.sampled_from([events, lines])
-)
-def test_any_stream_is_read_as_a_reply_or_an_error(items, write):
-    outcome = read(write(*items), reply="answer", passages="sources", tool_calls="calls")
-    assert (outcome.text.strip() or outcome.tool_calls) if isinstance(outcome, Reply) else outcome.message
+def test_json_lines_may_begin_with_a_byte_order_mark():
+    assert read(Response("\ufeff" + lines(A, B).body), reply="answer").text == "Hello"

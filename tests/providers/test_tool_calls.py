@@ -8,6 +8,7 @@ from support.asking import ask, ask_all, request
 from support.model_server import ModelServer, Response, chat, in_turn, refusal, says
 from support.sdk_types import faults_in
 
+from truemark.providers.replies import as_tool_calls
 from truemark.records import ContentPart, Message, Tool, ToolCall
 
 FORMATS = ["openai", "responses", "anthropic", "gemini", "ollama"]
@@ -173,3 +174,17 @@ def test_the_other_format_is_tried_once_when_the_name_misleads(server, model, re
 def test_a_plain_reply_holds_no_turns(server):
     server.script = chat("ok")
     assert not ask(server.target()).is_structured
+
+
+@pytest.mark.parametrize("kind", ["openai", "anthropic"])
+def test_a_call_that_is_too_deep_to_keep_is_an_error_and_is_not_forgotten(server, kind):
+    deep = json.loads('{"n": ' * 250 + "1" + "}" * 250)
+    server.script = lambda call: says(call, "Done.", ("find", deep))
+    assert "nested more than 100 deep" in ask(server.target_in(kind), ASKED).message
+
+
+def test_a_functions_own_records_are_read_as_other_calls_are():
+    given = [ToolCall("now"), ToolCall("find", '{"n": 1}', 7)]
+    assert as_tool_calls(given) == (ToolCall("now", {}), ToolCall("find", {"n": 1}, "7"))
+    with pytest.raises(ValueError, match="needs a name"):
+        as_tool_calls(ToolCall(None))

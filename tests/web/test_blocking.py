@@ -5,9 +5,7 @@ import threading
 
 import openai
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support.cli import wait_until
+from support.cli import start, wait_until
 from support.proxying import (
     BAD,
     CALL,
@@ -22,7 +20,6 @@ from support.proxying import (
     ask,
     chunk,
     counted,
-    event,
     official,
     proxy,
     upstream,
@@ -181,26 +178,21 @@ def test_a_silent_stream_is_kept_alive_and_a_later_error_ends_it(monkeypatch):
             list(stream)
 
 
-def test_no_shape_of_answer_gets_a_wrong_text_through_or_crashes():
-    keys = st.sampled_from(["content", "text", "index", "role", "logprobs", "reasoning", "finish", "audio"])
-    junk = st.recursive(
-        st.sampled_from([BAD, None, 1, -1, True, ""]),
-        lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=3),
-        max_leaves=5,
+def test_beside_tool_calls_no_content_goes_out_unjudged():
+    contents = [f"<think>{BAD}", {"text": BAD}, [BAD]]
+    answers = (
+        whole({"choices": [{"message": {"content": each, "tool_calls": [CALL]}}]}) for each in contents
     )
-    choices = st.dictionaries(st.sampled_from(["message", "delta"]) | keys, junk, max_size=3)
-    bodies = st.fixed_dictionaries({"choices": st.lists(choices, max_size=2) | junk, "other": junk})
-    answer = Raw([], {})
-    with proxy("block", answer) as client:
+    with proxy("block", *answers) as client:
+        for _ in contents:
+            message = client.post(CHAT, REQUEST).json["choices"][0]["message"]
+            assert (message["content"], message["tool_calls"]) == (None, [CALL])
 
-        @settings(max_examples=60)
-        @given(bodies, st.booleans())
-        def check(body, is_stream):
-            answer.pieces = [event(body), DONE] if is_stream else whole(body).pieces
-            got = client.post(CHAT, REQUEST | {"stream": is_stream})
-            assert (got.status in (200, 502), BAD in got.text) == (True, False)
 
-        check()
+def test_without_its_model_it_does_not_start():
+    with start("serve", "--port", 0, "--upstream", "http://127.0.0.1:1", "--mode", "block") as process:
+        assert "No answer could be served" in process.stderr.readline()
+        assert process.wait() == 3
 
 
 @pytest.mark.nli

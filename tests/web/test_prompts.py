@@ -123,9 +123,9 @@ def test_any_turn_is_split_without_a_word_being_invented(pieces):
 @given(st.lists(st.sampled_from(["<think>", "</think>", "<", " ", "a", "\n"])), st.integers(1, 9))
 def test_reasoning_is_cut_off_wherever_the_chunks_end(pieces, size):
     text, at_once, in_chunks = "".join(pieces), Choice(0), Choice(0)
-    at_once.add({}, {"content": text})
+    at_once.add({"message": {"content": text}}, is_whole=True)
     for start in range(0, len(text), size):
-        in_chunks.add({}, {"content": text[start : start + size]})
+        in_chunks.add({"delta": {"content": text[start : start + size]}}, is_whole=False)
     assert in_chunks.text.strip() == at_once.text.strip()
     assert not at_once.text.lstrip().startswith("<think>")
 
@@ -133,3 +133,9 @@ def test_reasoning_is_cut_off_wherever_the_chunks_end(pieces, size):
 def test_a_json_answer_is_read_value_by_value():
     answer = '{"answer": "A day costs 14 euros.", "hire": [{"day_price": 14, "note": null}]}'
     assert as_prose(answer) == "A day costs 14 euros.\nhire day price: 14"
+
+
+def test_time_grows_with_the_number_of_a_users_messages_in_a_row():
+    started = time.process_time()
+    assert read_prompt({"messages": [{"role": "user", "content": "Is it so?"}] * 2000}).query
+    assert time.process_time() - started < 3

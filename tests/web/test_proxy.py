@@ -337,3 +337,24 @@ def test_a_recorded_follow_up_keeps_its_history_and_can_be_drawn(mode, store):
         client.post("/v1/gate", ANSWER | {"history": earlier})
     recorded = Queue(store.database).items(labelled=False)
     assert [(item.history, item.chosen_by) for item in recorded] == [(earlier, None)] * 3
+
+
+@pytest.mark.parametrize("mode", ["annotate", "block"])
+def test_a_stream_with_a_part_missing_is_not_passed_off_as_whole(mode):
+    faults = [
+        b'data: {"choices": [{"delta": {"content": " not\n\n',
+        b'event: error\ndata: {"message": "Overloaded"}\n\n',
+        chunk({"content": "Hi"}, index=200),
+    ]
+    with proxy(
+        mode, *(Raw([chunk({"content": "It"}), fault, *words(GOOD), DONE]) for fault in faults)
+    ) as client:
+        for cause in ("broken", "Overloaded", "128 choices"):
+            with pytest.raises(openai.APIError, match=cause):
+                ask(client.openai, "streamed")
+
+
+def test_an_emoji_that_is_cut_between_two_chunks_is_served_whole():
+    pieces = [*words(f"{GOOD} Delivery is free \ud83d"), chunk({"content": "\ude42"}, "stop"), DONE]
+    with proxy("block", Raw(pieces)) as client:
+        assert ask(client.openai, "streamed")["choices"][0]["message"]["content"].endswith("free 🙂")

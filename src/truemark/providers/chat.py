@@ -4,11 +4,17 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from truemark.inputs.fields import dig, text_at
-from truemark.providers.conversation import with_ids
+from truemark.providers.conversation import conversation, with_ids
 from truemark.providers.formats import FORMATS, ChatResponse, ChatSettings, FormatName, Json, responses_params
 from truemark.providers.hosts import HOSTS, OPENAI_MODEL, api_version, at_own_address, call_url
 from truemark.providers.prices import price
-from truemark.providers.replies import without_thinking
+from truemark.providers.replies import (
+    MAX_ARGUMENT_DEPTH,
+    is_deeper,
+    read_call,
+    within_the_limit,
+    without_thinking,
+)
 from truemark.providers.responses import (
     BLOCKED_STOPS,
     CUT_OFF_STOPS,
@@ -32,6 +38,10 @@ _WENT_WRONG = {
 }
 _BROKE_OFF = {"error", "abort", "failed", "cancelled"}
 _OTHER_FAULTS: dict[str, ErrorKind] = {"missing_thought_signature": "request", "pup_limited_disabled": "auth"}
+
+# No context is so short that a prompt would be cut to fewer tokens than this.
+LEAST_TOKENS_OF_A_CUT_PROMPT = 1000
+LEVELS_AROUND_ARGUMENTS = 10
 
 OLD_CAP, NEW_CAP = "max_tokens", "max_completion_tokens"
 _CAP_FIELDS = {OLD_CAP, NEW_CAP, "max_output_tokens"}
@@ -149,17 +159,21 @@ class ChatModel:
             )
             return RetryableFailure(Failure("server", message), Remedy.RETRY, may_be_billed=True)
         usage = answer.usage
-        if (cost := price(self._spec, usage, answer.model, surcharge=answer.surcharge)) is not None:
+        cost = price(self._spec, usage, answer.model, cached=answer.cached, surcharge=answer.surcharge)
+        if cost is not None:
             usage = Usage(usage.input_tokens, usage.output_tokens, cost)
+        is_ollama = self._spec.kind == "ollama" or data.get("system_fingerprint") == "fp_ollama"
         # Other servers may leave the reason out of a whole reply. These two do so only when it is not whole.
-        gives_reasons = (
-            self._spec.kind in ("gemini", "ollama") or data.get("system_fingerprint") == "fp_ollama"
-        )
+        gives_reasons = is_ollama or self._spec.kind == "gemini"
         text = without_thinking(answer.text)
-        if fault := _fault(answer, text, settings.max_tokens, gives_reasons=gives_reasons):
+        fault = _cut_prompt(request, usage) if is_ollama and request else None
+        if fault := fault or _fault(answer, text, settings.max_tokens, gives_reasons=gives_reasons):
             failure = Failure(*fault, text or "", answer.model or None, usage)
             return RetryableFailure(failure, Remedy.RETRY) if answer.stop in _BROKE_OFF else failure
-        return _reply(answer, text or "", usage, name, request)
+        try:
+            return _reply(answer, text or "", usage, name, request)
+        except ValueError as error:
+            return Failure("server", f"The reply cannot be read. {error}", "", answer.model or None, usage)
 
     def _with_fix(self, failed: RetryableFailure, response: Response) -> RetryableFailure:
         """A refusal of the target's own settings is one that every call will get."""
@@ -177,6 +191,21 @@ class ChatModel:
         if re.search(_ABOUT_THE_CAP, words):
             return failed.advising("Change `max_tokens`.", Remedy.STOP)
         return failed.advising("If every call gets this, check the target's settings.")
+
+
+def _cut_prompt(request: Request, usage: Usage) -> tuple[ErrorKind, str] | None:
+    """Ollama drops what exceeds its context, and only its count of tokens tells. A word is at least one."""
+    read = usage.input_tokens or 0
+    if read < LEAST_TOKENS_OF_A_CUT_PROMPT:
+        return None
+    words = sum(len(turn.content.split()) for turn in conversation(request))
+    if read >= words:
+        return None
+    return (
+        "request",
+        f"Ollama read only {read:,} tokens of a prompt of {words:,} words. "
+        "Start it with a higher OLLAMA_CONTEXT_LENGTH.",
+    )
 
 
 def _fault(
@@ -207,13 +236,18 @@ def _fault(
 
 
 def _reply(answer: ChatResponse, text: str, usage: Usage, name: FormatName, request: Request | None) -> Reply:
-    """A reply that a conversation may go on from also holds its turn, to be sent back as it came."""
+    """A reply that a conversation may go on from also holds its turn, to be sent back as it came.
+
+    Raises ValueError if its calls are past a limit.
+    """
     raw = None if text is answer.text else answer.text
     model, stop = answer.model or None, answer.stop or None
     if not answer.calls and not (request and (request.tools or request.turns)):
         return Reply(text, model, usage, stop=stop, raw=raw)
-    calls = with_ids(answer.calls, len(request.case.messages) + len(request.turns) + 2 if request else 0)
-    turn = Message("assistant", text, tool_calls=calls, native={name: answer.native})
+    place = len(request.case.messages) + len(request.turns) + 2 if request else 0
+    calls = with_ids(map(read_call, within_the_limit(answer.calls)), place)
+    is_kept = not is_deeper(answer.native, MAX_ARGUMENT_DEPTH + LEVELS_AROUND_ARGUMENTS)
+    turn = Message("assistant", text, tool_calls=calls, native={name: answer.native} if is_kept else None)
     return Reply(text, model, usage, stop=stop, raw=raw, tool_calls=calls, turns=(turn,))
 
 

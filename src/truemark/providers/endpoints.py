@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from truemark.errors import InputError
 from truemark.inputs.fields import Steps, amount_at, dig, path_of, steps_of, text_at
 from truemark.passages import as_passages
 from truemark.providers.audio import audio_format, audio_upload, form_fields
@@ -22,7 +23,14 @@ from truemark.providers.responses import (
     refusal,
 )
 from truemark.providers.spec import BodyTemplate, ModelSpec
-from truemark.providers.streams import StreamedResponse, joined, joined_calls, plain_text, read_stream
+from truemark.providers.streams import (
+    StreamedResponse,
+    begins_an_object,
+    joined,
+    joined_calls,
+    plain_text,
+    read_stream,
+)
 from truemark.records import Columns, Failure, Reply, Request, ToolCall, Usage
 from truemark.templates import as_text
 
@@ -81,7 +89,12 @@ class Endpoint:
             return self._refusal(response)
         try:
             stream = read_stream(response, has_path="reply" in self._paths)
+        except InputError as error:
+            return Failure("server", str(error))
+        try:
             return self._read_stream(response, stream) if stream else self._read_whole(response)
+        except RecursionError:
+            return Failure("server", "The response's JSON is nested too deeply.")
         except ValueError as error:
             message = f"What the response has at `passages` or `tool_calls` cannot be read. {error}"
             return RetryableFailure(Failure("server", message), Remedy.SUSPECT)
@@ -121,6 +134,7 @@ class Endpoint:
         pieces = [value for value in values if value is not None]
         is_plain = bool(stream.texts) and not pieces and "reply" not in paths
         text = plain_text(stream) if is_plain else joined([as_text(piece) for piece in pieces])
+        stream.is_torn |= not is_plain and any(map(begins_an_object, stream.texts))
         if failed := self._unfinished(response, stream, text):
             return failed
         found: dict[str, Any] = {}

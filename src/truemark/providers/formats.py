@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from truemark.inputs.fields import amount_at, count_at, dig, list_at, text_at
 from truemark.providers.conversation import conversation
-from truemark.providers.replies import read_call
+from truemark.providers.replies import text_of
 from truemark.records import ContentPart, Message, Request, Tool, ToolCall, Usage, sum_known
 from truemark.templates import as_text
 
@@ -39,16 +39,18 @@ class ChatSettings(NamedTuple):
 class ChatResponse(NamedTuple):
     """A response in common terms. `declined` holds the provider's words when it blocked the reply.
 
-    `native` is the turn as it must be sent back. `surcharge` is what cache writes add, in input tokens.
+    `calls` are in the provider's own form, and `native` is the turn as it must be sent back. `cached` of the
+    input tokens were read from a cache, and `surcharge` is what cache writes add, in input tokens.
     """
 
     text: str
     stop: str
     model: str
     usage: Usage
-    calls: list[ToolCall]
+    calls: list[Any]
     native: Any
     declined: str = ""
+    cached: int = 0
     surcharge: float = 0.0
 
 
@@ -59,7 +61,7 @@ class Format(NamedTuple):
 
 def _native(turn: Message, name: FormatName) -> Any:
     """The turn as its provider sent it, if that was in this format."""
-    return turn.native and dig(turn.native, name)
+    return turn.native.get(name) if isinstance(turn.native, dict) else None
 
 
 def _parts(turn: Message) -> Iterable[ContentPart]:
@@ -107,8 +109,12 @@ def _typed(items: Iterable[Any], kind: str) -> list[Json]:
     return [item for item in items if dig(item, "type") == kind]
 
 
-def _text_parts(parts: list[Any], kind: str = "text", field: str = "text") -> str:
-    return "".join(text_at(part, field) for part in _typed(parts, kind))
+def _cache_use(details: Any) -> tuple[int, float]:
+    """In both of OpenAI's formats."""
+    if not details:
+        return 0, 0.0
+    written = count_at(details, "cache_write_tokens") or 0
+    return count_at(details, "cached_tokens") or 0, CACHE_WRITE_SURCHARGE * written
 
 
 def _stated_cost(usage: Any) -> float | None:
@@ -148,12 +154,14 @@ def _openai_call(call: ToolCall, native: Json) -> Json:
 
 
 def _openai_message(turn: Message, settings: ChatSettings) -> Json:
-    message = openai_turn(turn)
     if native := _native(turn, "openai"):
         # Reasoning goes back under whichever name it came. `annotations` belongs to responses alone.
+        message: Json = {"role": turn.role, "content": turn.content}
         message |= {key: value for key, value in native.items() if value and key != "annotations"}
         if turn.tool_calls:
             message["tool_calls"] = list(map(_openai_call, turn.tool_calls, _native_calls(native)))
+    else:
+        message = openai_turn(turn)
     if settings.drops_broken_arguments:
         for call, written in zip(turn.tool_calls, message.get("tool_calls", ()), strict=False):
             written["function"]["arguments"] = as_text(_object(call.arguments))
@@ -184,18 +192,15 @@ def _read_openai(data: Any) -> ChatResponse | None:
         # Some compatible servers leave thinking out of `completion_tokens`, but bill it in the total.
         tokens_out = max(tokens_out, (count_at(usage, "total_tokens") or 0) - tokens_in)
     # The fields that most replies lack are looked for before they are read, which costs less.
-    written = "prompt_tokens_details" in usage and count_at(
-        usage, "prompt_tokens_details", "cache_write_tokens"
-    )
     return ChatResponse(
-        text_at(message, "content") or _text_parts(list_at(message, "content")),
+        text_of(message.get("content")),
         text_at(choice, "finish_reason"),
         text_at(data, "model"),
         Usage(tokens_in, tokens_out, _stated_cost(usage) if "cost" in usage or "is_byok" in usage else None),
-        [read_call(call) for call in _native_calls(message)] if "tool_calls" in message else [],
+        _native_calls(message) if "tool_calls" in message else [],
         message,
         text_at(message, "refusal") if message.get("refusal") else "",
-        CACHE_WRITE_SURCHARGE * (written or 0),
+        *_cache_use(usage.get("prompt_tokens_details")),
     )
 
 
@@ -254,15 +259,15 @@ def _read_responses(data: Any) -> ChatResponse | None:
     calls = _typed(output, "function_call")
     is_cut = any(call.get("status") == "incomplete" for call in calls)
     return ChatResponse(
-        _text_parts(parts, "output_text"),
+        text_of(parts),
         text_at(data, "incomplete_details", "reason")
         or ("incomplete" if is_cut else text_at(data, "status")),
         text_at(data, "model"),
         Usage(count_at(usage, "input_tokens"), count_at(usage, "output_tokens"), _stated_cost(usage)),
-        [read_call(call) for call in calls],
+        calls,
         output,
-        _text_parts(parts, "refusal", "refusal"),
-        CACHE_WRITE_SURCHARGE * (count_at(usage, "input_tokens_details", "cache_write_tokens") or 0),
+        "".join(text_at(part, "refusal") for part in _typed(parts, "refusal")),
+        *_cache_use(dig(usage, "input_tokens_details")),
     )
 
 
@@ -315,13 +320,14 @@ def _read_anthropic(data: Any) -> ChatResponse | None:
     for_an_hour = count_at(usage, "cache_creation", "ephemeral_1h_input_tokens") or 0
     briefly = max(0, (count_at(usage, "cache_creation_input_tokens") or 0) - for_an_hour)
     return ChatResponse(
-        _text_parts(blocks),
+        text_of(blocks),
         stop,
         text_at(data, "model"),
         Usage(sum_known(count_at(usage, name) for name in inputs), count_at(usage, "output_tokens")),
-        [read_call(block) for block in _typed(blocks, "tool_use")],
+        _typed(blocks, "tool_use"),
         blocks,
         text_at(data, "stop_details", "explanation") if stop == "refusal" else "",
+        count_at(usage, "cache_read_input_tokens") or 0,
         CACHE_WRITE_SURCHARGE * briefly + HOUR_CACHE_WRITE_SURCHARGE * for_an_hour,
     )
 
@@ -391,13 +397,14 @@ def _read_gemini(data: Any) -> ChatResponse | None:
     parts = list_at(candidate, "content", "parts")
     output = sum_known(count_at(counts, name) for name in ("candidatesTokenCount", "thoughtsTokenCount"))
     return ChatResponse(
-        "".join(text_at(part, "text") for part in parts if not dig(part, "thought")),
+        text_of(parts),
         text_at(candidate, "finishReason"),
         text_at(data, "modelVersion"),
         Usage(count_at(counts, "promptTokenCount"), output),
-        [read_call(part) for part in parts if dig(part, "functionCall")],
+        [part for part in parts if dig(part, "functionCall")],
         parts,
         text_at(data, "promptFeedback", "blockReason"),
+        count_at(counts, "cachedContentTokenCount") or 0,
     )
 
 

@@ -1,32 +1,47 @@
 """What tokens and audio cost: the target's own `price`, or the list that ships with genai-prices."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from truemark.providers.hosts import HOSTS, OPENAI_MODEL
-from truemark.providers.spec import ModelSpec, Price
+from truemark.providers.spec import ModelSpec
 from truemark.records import Usage
 
 MILLION = 1_000_000
 _PRICE_LISTS = {"gemini": "google", "xai": "x-ai"}
 
 
-def price(spec: ModelSpec, usage: Usage, model: str | None = None, *, surcharge: float = 0) -> float | None:
+class _Rates(NamedTuple):
+    """US dollars for a million tokens."""
+
+    input: float
+    cached: float
+    output: float
+
+
+def price(
+    spec: ModelSpec, usage: Usage, model: str | None = None, *, cached: int = 0, surcharge: float = 0
+) -> float | None:
     """US dollars, for `model` if the reply named a known one. None when it is not known.
 
-    `surcharge` is what writing to the provider's cache added, counted in input tokens.
+    `cached` of the input tokens were read from the provider's cache. `surcharge` is what writing to it added,
+    counted in input tokens.
     """
     is_stated = usage.cost is not None and not spec.price
     if is_stated or usage.input_tokens is None or usage.output_tokens is None:
         return usage.cost
     thousands = usage.input_tokens // 1000 + 1
     rates = (
-        spec.price
-        or _listed(spec.kind, model or "", thousands)
-        or _listed(spec.kind, spec.subject, thousands)
+        _Rates(spec.price.input, spec.price.input, spec.price.output)
+        if spec.price
+        else _listed(spec.kind, model or "", thousands) or _listed(spec.kind, spec.subject, thousands)
     )
     if rates is None:
         return None
-    return ((usage.input_tokens + surcharge) * rates.input + usage.output_tokens * rates.output) / MILLION
+    saved = min(cached, usage.input_tokens) * (rates.input - rates.cached)
+    return (
+        (usage.input_tokens + surcharge) * rates.input - saved + usage.output_tokens * rates.output
+    ) / MILLION
 
 
 def audio_price(spec: ModelSpec, seconds: float) -> float | None:
@@ -46,7 +61,7 @@ def audio_price(spec: ModelSpec, seconds: float) -> float | None:
 
 
 @lru_cache(maxsize=1024)
-def _listed(kind: str, model: str, thousands: int) -> Price | None:
+def _listed(kind: str, model: str, thousands: int) -> _Rates | None:
     """The rates for a prompt of this many thousand tokens, since long prompts can cost more."""
     # `openai:` also stands for any compatible server, whose models are not worth loading the list for.
     if kind not in HOSTS or kind == "ollama" or (kind == "openai" and not OPENAI_MODEL.match(model)):
@@ -55,9 +70,14 @@ def _listed(kind: str, model: str, thousands: int) -> Price | None:
 
     if kind == "vercel":  # The gateway charges each maker's own price.
         kind, _, model = model.partition("/")
-    tokens = genai_prices.Usage(input_tokens=1000 * thousands, output_tokens=1000)
+    tokens, provider = 1000 * thousands, _PRICE_LISTS.get(kind, kind)
+    fresh = genai_prices.Usage(input_tokens=tokens, output_tokens=1000)
+    cached = genai_prices.Usage(input_tokens=tokens, cache_read_tokens=tokens)
     try:
-        found = genai_prices.calc_price(tokens, model, provider_id=_PRICE_LISTS.get(kind, kind))
+        found, again = (
+            genai_prices.calc_price(each, model, provider_id=provider) for each in (fresh, cached)
+        )
     except LookupError:
         return None
-    return Price(input=float(found.input_price * 1000 / thousands), output=float(found.output_price * 1000))
+    full, reduced = (float(each.input_price * 1000 / thousands) for each in (found, again))
+    return _Rates(full, reduced, float(found.output_price * 1000))

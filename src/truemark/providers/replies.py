@@ -1,15 +1,19 @@
 """Making a `Reply` of what any kind of target gave: its text without thinking, and its tool calls."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from truemark.inputs.fields import json_in
+from truemark.inputs.fields import dig, json_in, text_at
 from truemark.passages import as_passages
 from truemark.records import ErrorKind, Failure, Message, Reply, ToolCall
 from truemark.templates import as_text
 
+MAX_CALLS = 10_000  # That one response holds.
+MAX_ARGUMENT_DEPTH = 100
+
+_TEXT_PARTS = (None, "text", "input_text", "output_text")
 OPENING, CLOSING = "<think>", "</think>"
 # What stands just before a tag that a sentence or a quotation only mentions.
 _BEFORE_A_MENTION = r"""([^\s.!?。] +|[`(\[“‘«]|(^|\s)["'*]+)\Z"""
@@ -22,6 +26,16 @@ _IDS = ("call_id", "tool_call_id", "toolCallId", "tool_id", "id")
 _RESULTS = ("result", "output", "tool_output", "observation", "response")
 _NOT_CALLS = ("text", "thinking", "redacted_thinking", "reasoning", "message")
 _TOOL_NAME = r"[\w.:/-]+"
+
+
+def text_of(content: Any, between: str = "") -> str:
+    """A message's content in any provider's form: text, or parts, of which only plain texts are read."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    parts = (part for part in content if dig(part, "type") in _TEXT_PARTS and not dig(part, "thought"))
+    return between.join(
+        filter(None, (part if isinstance(part, str) else text_at(part, "text") for part in parts))
+    )
 
 
 def without_thinking(text: str) -> str | None:
@@ -40,7 +54,10 @@ def without_thinking(text: str) -> str | None:
 
 
 def read_call(item: Any) -> ToolCall:
-    """A call in any usual shape, as a mapping or an object. Its name is empty if it has none."""
+    """A call in any usual shape, as a mapping or an object. Its name is empty if it has none.
+
+    Raises ValueError if its arguments are nested too deeply.
+    """
     call = _first(item, _WRAPPERS)
     if call is None or isinstance(call, str):
         name, call = call or _first(item, _NAMES), item
@@ -50,6 +67,8 @@ def read_call(item: Any) -> ToolCall:
     if isinstance(arguments, str):
         parsed = json_in(arguments) if arguments.strip() else {}
         arguments = arguments if parsed is None else parsed
+    if is_deeper(arguments, MAX_ARGUMENT_DEPTH):
+        raise ValueError(f"A tool call's arguments are nested more than {MAX_ARGUMENT_DEPTH} deep.")
     result, error = _first(item, _RESULTS), _first(item, ("error",))
     if result is None and error and error is not True:
         result = error
@@ -60,6 +79,20 @@ def read_call(item: Any) -> ToolCall:
         None if result is None else as_text(result),
         bool(error or _first(item, ("is_error", "isError"))),
     )
+
+
+def is_deeper(data: Any, levels: int) -> bool:
+    if not isinstance(data, dict | list | tuple):
+        return False
+    items = data.values() if isinstance(data, dict) else data
+    return not levels or any(is_deeper(item, levels - 1) for item in items)
+
+
+def within_the_limit(calls: Sequence[Any]) -> Sequence[Any]:
+    """Raises ValueError if they are too many to read."""
+    if len(calls) > MAX_CALLS:
+        raise ValueError(f"It holds over {MAX_CALLS:,} tool calls.")
+    return calls
 
 
 def _first(item: Any, names: tuple[str, ...]) -> Any:
@@ -77,19 +110,17 @@ def as_tool_calls(value: Any) -> tuple[ToolCall, ...]:
         value = value.replace(",", " ").split() if data is None and value != "null" else data
     if value is None:
         return ()
-    items = value if isinstance(value, list | tuple) else [value]
+    items = within_the_limit(value) if isinstance(value, list | tuple) else [value]
     return tuple(_reported_call(item) for item in items if _first(item, ("type",)) not in _NOT_CALLS)
 
 
 def _reported_call(item: Any) -> ToolCall:
-    if isinstance(item, ToolCall):
-        return item if item.result is None else replace(item, result=as_text(item.result))
     if isinstance(item, str) and re.fullmatch(_TOOL_NAME, item):
         return ToolCall(item, {})
     if isinstance(item, list | tuple) and len(item) == 2 and (call := read_call(item[0])).name:
         return replace(call, result=as_text(item[1]))  # One of LangChain's `intermediate_steps`.
     if (call := read_call(item)).name:
-        return call
+        return replace(call, is_malformed=True) if isinstance(item, ToolCall) and item.is_malformed else call
     raise ValueError('A tool call needs a name, as in {"name": "refund", "arguments": {"order": 7}}.')
 
 

@@ -243,6 +243,8 @@ class ModelSpec(BaseModel):
                 python_function(self, folder)
             elif self.kind == "http" and self._sends_an_unnamed_key():
                 found.append("The body uses {{ api_key }}. Name its variable in `api_key_env`.")
+            elif dig(self.params, "stream"):
+                found.append("A model's reply is read whole. Delete `stream` from `params`.")
         except ValueError as error:
             found.append(str(error))
         return found

@@ -75,10 +75,10 @@ def serve(
     if (others := given.keys() - {"mode"}) and given.get("mode") != "block":
         raise click.UsageError(f"--{min(others)} is for --mode block.")
 
+    from truemark.web.service.app import Service
     from truemark.web.service.judging import MAX_WAITING
     from truemark.web.service.proxy import ProxySettings
     from truemark.web.service.upstream import base_url
-    from truemark.web.service.workers import Service
 
     proxy = None if upstream is None else ProxySettings(base_url(upstream), **given)
 

@@ -17,10 +17,11 @@ from aiohttp import web
 
 from truemark.errors import TruemarkError
 from truemark.gate import Verdict
+from truemark.gate.analysis import MAX_RESPONSE_CHARACTERS
 from truemark.gate.guard import Guard, Outcome, call_awaiting, outcome_of
 from truemark.gate.sentences import Splitter
 from truemark.inputs.fields import dig, json_in, list_at, text_at
-from truemark.web.service.completions import CALLS, Choice, clear, forget, wants_json
+from truemark.web.service.completions import CALLS, Choice, clear, forget, part_of, wants_json
 from truemark.web.service.exchange import ENVELOPE, Exchange, count_unjudged, encoded
 from truemark.web.service.prompts import FIELD
 
@@ -44,6 +45,7 @@ class _Held:
     others: list[dict[str, Any]] = field(default_factory=list)
     logprobs: list[Any] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
+    length: int = 0
     has_a_sentence: bool = False
     splitter: Splitter = field(default_factory=Splitter)
     key: str = field(default_factory=lambda: uuid4().hex)
@@ -124,10 +126,10 @@ class Blocked(Exchange):
             or self.data.get("n") not in (None, 1)
             or dig(self.data, "stream_options", "include_usage")
         )
-        async for events in self.batches(reply):
-            for event in events:
-                for choice, sent, text in self.completion.add(json_in(event.data)):
-                    await self._take(choice, sent, text)
+        async for chunks in self.batches(reply):
+            for chunk in chunks:
+                for added in chunk.added:
+                    await self._take(*added)
             for index, held in self._held.items():
                 if held.has_a_sentence and not held.verdict and not self.completion.error:
                     await self._clear(held, is_last=False)
@@ -138,10 +140,12 @@ class Blocked(Exchange):
 
     async def _take(self, choice: Choice, sent: dict[str, Any], text: str) -> None:
         held = self._held[choice.index]
-        delta = sent["delta"] if isinstance(sent.get("delta"), dict) else {}
+        delta = part_of(sent, is_whole=False)
         if text and not held.verdict and not self._is_json:
             held.unread.append(text)
-            held.has_a_sentence |= bool(held.splitter.add(text))
+            held.length += len(text)
+            # The gate refuses a longer text at once, while splitting it would hold up every other stream.
+            held.has_a_sentence |= held.length > MAX_RESPONSE_CHARACTERS or bool(held.splitter.add(text))
         held.logprobs += list_at(sent, "logprobs", "content")
         passing = {key: delta[key] for key in (*CALLS, "refusal") if delta.get(key)}
         if others := {k: v for k, v in delta.items() if v and k not in ("role", "content", *passing)}:
@@ -229,11 +233,11 @@ class Blocked(Exchange):
     def _served(self, choice: Choice) -> dict[str, Any]:
         held = self._held[choice.index]
         [sent] = held.others
-        given = sent["message"] if isinstance(sent.get("message"), dict) else {}
+        given = part_of(sent, is_whole=True)
         message = {"role": "assistant", "content": None}
         message |= {key: given[key] for key in (*CALLS, "refusal") if key in given}
         if held.passes:
-            message |= _shown_of(given, choice) | ({"content": choice.text} if held.verdict else {})
+            message |= _shown_of(given, choice) | {"content": choice.text if held.verdict else None}
         else:
             message |= self._in_its_place(choice)
         kept = {key: value for key, value in sent.items() if held.passes and key not in ("delta", "text")}

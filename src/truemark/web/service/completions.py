@@ -3,19 +3,21 @@
 import json
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from truemark.errors import InputError
 from truemark.gate import Clearance, Gate
 from truemark.gate.guard import Judged
 from truemark.inputs.fields import dig, json_in, list_at, text_at
-from truemark.providers.events import DONE, EventParser
-from truemark.providers.replies import CLOSING, OPENING
+from truemark.providers.replies import CLOSING, OPENING, text_of
+from truemark.providers.streams import EventParser, begins_an_object, paired
 from truemark.web.service.bodies import Chat, validated
-from truemark.web.service.prompts import Prompt, read_prompt, text_of
+from truemark.web.service.prompts import Prompt, read_prompt
 
 MAX_ANSWER_BYTES = 32 * 2**20
 MAX_CHOICES = 128
@@ -32,9 +34,11 @@ class Choice:
     index: int
     calls_tools: bool = False
     is_refusal: bool = False
+    has_text: bool = False
     finish: str = ""
     _pieces: list[str] = field(default_factory=list)
     _undecided: str = ""
+    _half_emoji: str = ""
 
     @property
     def text(self) -> str:
@@ -44,16 +48,21 @@ class Choice:
     def needs_verdict(self) -> bool:
         """An answer with nothing in it needs one too, and is rejected as empty."""
         is_declined = self.is_refusal or self.finish == "content_filter"
-        return bool(self.text.strip()) or not (self.calls_tools or is_declined)
+        return self.has_text or not (self.calls_tools or is_declined)
 
-    def add(self, choice: Any, part: Any) -> str:
-        """`part` is its message or delta. Gives the text that this adds to the answer."""
-        self.calls_tools |= any(dig(part, key) for key in CALLS)
-        self.is_refusal |= bool(dig(part, "refusal"))
-        self.finish = text_at(choice, "finish_reason") or self.finish
-        piece = text_of(dig(part, "content")) or text_at(part, "audio", "transcript")
+    def add(self, sent: dict[str, Any], *, is_whole: bool) -> str:
+        """Gives the text that this adds to the answer."""
+        part = part_of(sent, is_whole=is_whole)
+        self.calls_tools |= any(map(part.get, CALLS))
+        self.is_refusal |= bool(part.get("refusal"))
+        self.finish = text_at(sent, "finish_reason") or self.finish
+        piece = text_of(part.get("content")) or text_at(part, "audio", "transcript")
+        piece, self._half_emoji = paired(self._half_emoji + piece), ""
+        if not is_whole and "\ud800" <= piece[-1:] <= "\udbff":
+            piece, self._half_emoji = piece[:-1], piece[-1]
         if piece := piece if self._pieces else self._after_thinking(piece):
             self._pieces.append(piece)
+            self.has_text |= not piece.isspace()
         return piece
 
     def _after_thinking(self, piece: str) -> str:
@@ -69,15 +78,41 @@ class Choice:
         return ""
 
 
+def part_of(sent: dict[str, Any], *, is_whole: bool) -> dict[str, Any]:
+    """A choice's message, or in a stream its delta."""
+    part = sent.get("message" if is_whole else "delta")
+    return part if isinstance(part, dict) else {}
+
+
+class Added(NamedTuple):
+    """A choice in one chunk or body, also as it was `sent` there, and the `text` that this adds to it."""
+
+    choice: Choice
+    sent: dict[str, Any]
+    text: str
+
+
+class Chunk(NamedTuple):
+    """An event of a stream: its data as it was `written` and as parsed, and what it `added`."""
+
+    written: str
+    data: dict[str, Any]
+    added: list[Added]
+
+
 @dataclass
 class Completion:
-    """`last` is the last body or chunk that had choices, and `usage_chunk` the last that had usage."""
+    """`last` is the last body or chunk that had choices, and `usage_chunk` the last that had usage.
+
+    Its methods raise `InputError` for an answer that is past a limit.
+    """
 
     choices: dict[int, Choice] = field(default_factory=dict)
     last: dict[str, Any] = field(default_factory=dict)
     usage_chunk: dict[str, Any] = field(default_factory=dict)
     error: Any = None
     is_done: bool = False
+    _parser: EventParser = field(default_factory=EventParser)
 
     @property
     def is_finished(self) -> bool:
@@ -88,21 +123,37 @@ class Completion:
     def answers(self) -> list[Choice]:
         return [choice for _, choice in sorted(self.choices.items()) if choice.needs_verdict]
 
-    def add(self, data: Any, *, is_whole: bool = False) -> list[tuple[Choice, dict[str, Any], str]]:
-        """Take a chunk or a whole body. Gives each choice in it, also as sent, and the text that it adds."""
+    def add(self, data: Any, *, is_whole: bool = False) -> list[Added]:
+        """Take a chunk or a whole body."""
         self.is_done |= is_whole
         self.error = self.error or dig(data, "error")
         if isinstance(dig(data, "usage"), dict):
             self.usage_chunk = dict(data)
         added = []
-        for place, sent in enumerate(list_at(data, "choices")[:MAX_CHOICES]):
+        for place, sent in enumerate(list_at(data, "choices")):
+            given = None if is_whole else dig(sent, "index")
+            index = given if type(given) is int and given >= 0 else place
+            if max(index, place) >= MAX_CHOICES:
+                raise InputError(f"The answer has over {MAX_CHOICES} choices.")
             if isinstance(sent, dict):
-                index = place if is_whole else sent.get("index")
-                index = index if type(index) is int and 0 <= index < MAX_CHOICES else 0
-                choice = self.choices.setdefault(index, Choice(index))
-                added.append((choice, sent, choice.add(sent, sent.get("message" if is_whole else "delta"))))
+                choice = self.choices.get(index) or self.choices.setdefault(index, Choice(index))
+                added.append(Added(choice, sent, choice.add(sent, is_whole=is_whole)))
                 self.last, self.error = data, self.error or sent.get("error")
         return added
+
+    def feed(self, received: bytes) -> Iterator[Chunk]:
+        """Take a stream's next bytes, or none at its end, and give its chunks up to any error."""
+        for event in self._parser.feed(received) if received else self._parser.close():
+            data = json_in(event.data)
+            if "error" in (event.name, dig(data, "object")) and not dig(data, "error"):
+                self.error = self.error or {"message": text_at(data, "message") or "The upstream failed."}
+            elif data is None and begins_an_object(event.data):
+                self.error = self.error or {"message": "An event of the upstream's stream is broken."}
+            elif isinstance(data, dict) and not self.error:
+                added = self.add(data)
+                if not self.error:
+                    yield Chunk(event.data, data, added)
+        self.is_done |= self._parser.is_done
 
 
 def wants_json(request: Any) -> bool:
@@ -163,13 +214,11 @@ def judge(gate: Gate, body: bytes, name: str, texts: Sequence[str]) -> list[Judg
 def judge_copy(gate: Gate, body: bytes, answer: bytes, encoding: str, is_whole: bool) -> list[Judged] | None:
     """`answer` is the upstream's bytes as they were relayed. None if the model did not finish it."""
     answer, completion = _unpacked(answer, encoding), Completion()
-    if answer.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
+    if answer.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
         completion.add(json_in(answer), is_whole=True)
     else:
-        parser = EventParser()
-        for event in filter(None, [*parser.feed(answer), parser.close()]):
-            completion.add(json_in(event.data))
-            completion.is_done |= event.data.strip() == DONE
+        for _ in chain(completion.feed(answer), completion.feed(b"")):
+            pass
     if is_whole and not completion.choices and not completion.error:
         raise InputError("The upstream's answer is no chat completion.")
     if not completion.is_finished:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -12,9 +12,9 @@ from aiohttp import web
 from truemark.errors import InputError, TruemarkError
 from truemark.gate import Verdict
 from truemark.inputs.fields import dig, json_in, list_at, text_at
-from truemark.providers.events import DONE, Event, EventParser
+from truemark.providers.streams import DONE
 from truemark.web.hosting import as_relayed, error_body, log
-from truemark.web.service.completions import MAX_ANSWER_BYTES, Choice, Completion, judge
+from truemark.web.service.completions import MAX_ANSWER_BYTES, Choice, Chunk, Completion, judge
 from truemark.web.service.judging import Judging
 from truemark.web.service.prompts import FIELD
 from truemark.web.service.upstream import Upstream, chunks_of, headers_for_new_body
@@ -74,7 +74,7 @@ class Exchange:
     async def respond(self) -> web.StreamResponse:
         """Once a stream has begun, an error can only be its last event."""
         try:
-            return await self.answer()
+            return await self._answer_within_limits()
         except _UpstreamError as error:
             if not self._stream:
                 return self.whole(error.body, error.status)
@@ -84,6 +84,14 @@ class Exchange:
                 raise
             failure = error_body(error.status, error.text or error.reason)
         return await self.fail(failure)
+
+    async def _answer_within_limits(self) -> web.StreamResponse:
+        try:
+            return await self.answer()
+        except InputError as error:
+            raise web.HTTPBadGateway(text=f"The upstream's answer cannot be read. {error}") from None
+        except RecursionError:
+            raise web.HTTPBadGateway(text="The exchange's JSON is nested too deeply.") from None
 
     @asynccontextmanager
     async def asking(self, body: bytes) -> AsyncIterator[aiohttp.ClientResponse]:
@@ -102,16 +110,15 @@ class Exchange:
     async def read(self, reply: aiohttp.ClientResponse) -> bytes:
         return b"".join([chunk async for chunk in _bounded(reply)])
 
-    async def batches(self, reply: aiohttp.ClientResponse) -> AsyncIterator[list[Event]]:
-        """The events that arrive together, up to the stream's end."""
-        parser = EventParser()
-        async for chunk in _bounded(reply):
-            yield self._up_to_the_end(parser.feed(chunk))
+    async def batches(self, reply: aiohttp.ClientResponse) -> AsyncIterator[Iterator[Chunk]]:
+        """The chunks that arrive together, up to the stream's end. Each is taken in as it is read."""
+        async for received in _bounded(reply):
+            yield self.completion.feed(received)
             if self.completion.is_done or self.completion.error:
                 return
             if time.monotonic() - self._last_sent > SECONDS_OF_SILENCE:
                 await self.write(b": waiting\n\n")
-        yield self._up_to_the_end(list(filter(None, [parser.close()])))
+        yield self.completion.feed(b"")
 
     async def verdicts(self, answers: Sequence[Choice]) -> Sequence[Verdict | str]:
         """A verdict on each, or else why there is none."""
@@ -132,7 +139,7 @@ class Exchange:
         return envelope | {"choices": [{"index": index, "delta": delta, "finish_reason": None} | more]}
 
     async def send(self, data: dict[str, Any]) -> web.StreamResponse:
-        return await self.write(b"data: %b\n\n" % encoded(data))
+        return await self.write(_event(encoded(data)))
 
     async def write(self, data: bytes) -> web.StreamResponse:
         if not self._stream:
@@ -154,14 +161,11 @@ class Exchange:
             finishing[-1]["usage"] = usage_chunk["usage"]
         elif usage_chunk:
             finishing.append(usage_chunk)
-        for chunk in finishing:
-            await self.send(chunk)
-        return await self.write(f"data: {DONE}\n\n".encode())
+        return await self.write(b"".join(map(_event, [*map(encoded, finishing), DONE.encode()])))
 
-    def _up_to_the_end(self, events: list[Event]) -> list[Event]:
-        end = next((place for place, event in enumerate(events) if event.data.strip() == DONE), None)
-        self.completion.is_done = end is not None
-        return events[:end]
+
+def _event(data: bytes) -> bytes:
+    return b"data: %b\n\n" % data
 
 
 async def _bounded(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
@@ -201,18 +205,8 @@ class Annotated(Exchange):
     async def _pass_on(self, reply: aiohttp.ClientResponse) -> None:
         """Only the finish reason and the usage wait for the verdict."""
         await self.write(b"")
-        async for events in self.batches(reply):
-            for event in events:
-                data = json_in(event.data)
-                choices = self.completion.add(data)
-                if self.completion.error:
-                    return
-                for _, sent, _ in choices:
-                    sent["finish_reason"] = None
-                if choices and data.get("usage"):
-                    data["usage"] = None
-                if isinstance(data, dict) and (choices or not data.get("usage")):
-                    await self.send(data)
+        async for chunks in self.batches(reply):
+            await self.write(b"".join(map(_without_its_ending, chunks)))
 
     async def _finish(self) -> web.StreamResponse:
         if not self.completion.is_finished:
@@ -223,3 +217,18 @@ class Annotated(Exchange):
             for index, choice in sorted(self.completion.choices.items())
         ]
         return await self.end(finishing, self.completion.usage_chunk)
+
+
+def _without_its_ending(chunk: Chunk) -> bytes:
+    """The event with no finish reason and no usage. Most have neither, and go on as they were written."""
+    finished, has_usage = (
+        [each.sent for each in chunk.added if each.sent.get("finish_reason")],
+        chunk.data.get("usage"),
+    )
+    if has_usage and not chunk.added:
+        return b""
+    if not finished and not has_usage:
+        return _event(chunk.written.replace("\n", " ").encode())
+    for sent in finished:
+        sent["finish_reason"] = None
+    return _event(encoded(chunk.data | {"usage": None} if has_usage else chunk.data))

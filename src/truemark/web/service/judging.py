@@ -81,17 +81,17 @@ class Judging:
         self,
         job: Callable[Concatenate[Gate, Arguments], Result],
         *arguments: Arguments.args,
-        **_: Arguments.kwargs,
+        **named: Arguments.kwargs,
     ) -> Result:
         """A job that is cancelled before its turn is never done."""
-        return await asyncio.wrap_future(self._threads.submit(self._do, job, *arguments))
+        return await asyncio.wrap_future(self.submit(job, *arguments, **named))
 
     def after(self, future: Future[Any], job: Callable[..., None], *arguments: Any) -> None:
         """Do a job once another has ended, however that ends."""
 
         def follow(_ended: Future[Any]) -> None:
             with suppress(RuntimeError):  # the service has stopped
-                self._threads.submit(self._do, job, *arguments)
+                self.submit(job, *arguments)
 
         future.add_done_callback(follow)
 

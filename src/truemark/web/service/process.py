@@ -24,6 +24,7 @@ SPARE_THREADS = 4  # so that a few slow verdicts leave room for quick ones
 THREADS_FOR_A_JUDGE = 64  # each waits for the judge's answer
 SECONDS_BETWEEN_THREADS = 0.001
 SECONDS_TO_EXIT = 5
+TOO_DEEP = "The request is nested too deeply. Send flatter data."
 
 log = logging.getLogger("truemark.web")
 
@@ -41,6 +42,8 @@ def do(gate: Gate, job: Job, *arguments: Any) -> Any:
         return job(gate, *arguments)
     except TruemarkError:
         raise
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
     except Exception as error:
         raise NotMeasured(f"The gate failed with {type(error).__name__}.") from None
 
@@ -67,6 +70,8 @@ class GateProcess:
         try:
             pipe.send((job, *arguments))
             result = pipe.recv()
+        except RecursionError:  # while pickling, so nothing was sent
+            raise InputError(TOO_DEEP) from None
         except (EOFError, OSError):
             raise NotMeasured("The gate's process ended. Another is being started.") from None
         finally:

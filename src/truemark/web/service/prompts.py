@@ -7,15 +7,19 @@ own words, which are not.
 import json
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
+from truemark.errors import InputError
 from truemark.gate.wording import is_question
 from truemark.inputs.fields import dig, json_in, list_at, text_at
+from truemark.providers.replies import text_of
 from truemark.text.sentences import sentence_spans
 from truemark.text.words import stems
 
 FIELD = "truemark"  # ours, in a request and in an answer's message
+MAX_MESSAGES = 100_000
+MAX_CHARACTERS = 10_000_000  # of all the messages' texts
 MAX_OWN_CHARACTERS = 400  # a longer paragraph was pasted, whoever speaks in it
 MAX_LAST_PARTS = 3  # a question, and the instructions after it
 MAX_TAG_WORDS = 3  # "Is that right?", or a greeting
@@ -84,26 +88,22 @@ class Prompt(NamedTuple):
 
 
 def read_prompt(request: Any) -> Prompt:
+    """Raises `InputError` if the messages are past a limit."""
+    messages = _texts_of(list_at(request, "messages"))
+    instructions = [text for role, text in messages if role in ("system", "developer")]
     history: list[dict[str, str]] = []
     rounds: list[list[str]] = [[]]
-    instructions = []
-    for message in list_at(request, "messages"):
-        role, text = text_at(message, "role"), text_of(dig(message, "content"))
-        if role in ("system", "developer"):
-            instructions.append(text)
-        elif role in ("tool", "function"):
-            rounds[-1].append(text)
-        elif role == "assistant":
-            history.append({"role": role, "content": text})
-        elif role == "user":
-            question, documents = split_turn(text)
-            if history and history[-1]["role"] == role:  # documents and question may be a message each
-                earlier = history.pop()["content"]
-                question, more = split_turn(f"{earlier}\n\n{question}")
-                rounds[-1] += [more, documents]
-            else:
-                rounds.append([documents])
+    turns = (turn for turn in messages if turn[0] in ("user", "assistant", "tool", "function"))
+    for role, group in groupby(turns, lambda turn: turn[0]):
+        texts = [text for _, text in group]
+        if role == "user":
+            question, documents = _split_turns(texts)
             history.append({"role": role, "content": question})
+            rounds.append(documents)
+        elif role == "assistant":
+            history += ({"role": role, "content": text} for text in texts)
+        else:
+            rounds[-1] += texts
     asked = max((place for place, turn in enumerate(history) if turn["role"] == "user"), default=None)
     query = "" if asked is None else history[asked]["content"]
     for place, text in enumerate(instructions):  # a template may put the question here, or repeat it
@@ -120,11 +120,23 @@ def read_prompt(request: Any) -> Prompt:
     )
 
 
-def text_of(content: Any) -> str:
-    """A message's content is text, or parts, of which the gate can read those that are text."""
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    return "\n\n".join(filter(None, (text_at(part, "text") for part in content)))
+def _texts_of(messages: list[Any]) -> list[tuple[str, str]]:
+    """Each one's role and text."""
+    if len(messages) > MAX_MESSAGES:
+        raise InputError(f"The request has over {MAX_MESSAGES:,} messages.")
+    texts = [(text_at(each, "role"), text_of(dig(each, "content"), "\n\n")) for each in messages]
+    if sum(len(text) for _, text in texts) > MAX_CHARACTERS:
+        raise InputError(f"The request's messages have over {MAX_CHARACTERS:,} characters.")
+    return texts
+
+
+def _split_turns(texts: list[str]) -> tuple[str, list[str]]:
+    """Of a user's messages in a row, since the documents and the question may be a message each."""
+    own, documents = zip(*map(split_turn, texts), strict=True)
+    if len(texts) == 1:
+        return own[0], list(documents)
+    question, more = split_turn("\n\n".join(own))
+    return question, [*documents[:-1], more, documents[-1]]
 
 
 def split_turn(text: str) -> tuple[str, str]:

@@ -15,6 +15,7 @@ from truemark.web.service.bodies import Chat, validated
 from truemark.web.service.completions import MAX_ANSWER_BYTES, judge_copy
 from truemark.web.service.exchange import Annotated, count_unjudged, without_our_field
 from truemark.web.service.judging import Judging
+from truemark.web.service.process import TOO_DEEP
 from truemark.web.service.prompts import FIELD
 from truemark.web.service.upstream import Upstream, relay, steps_of
 
@@ -60,6 +61,8 @@ class Proxy:
                 return await self._shadow(request, body)
             with self._judging.place(len(body)):
                 return await self._read_and_answer(request, body)
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
         except ConnectionError:  # the caller has left
             return web.Response()
 
