@@ -13,7 +13,7 @@ from contextlib import chdir
 from tempfile import TemporaryDirectory
 
 from fuzz_inputs import Inputs
-from fuzz_targets import FUZZED
+from fuzz_targets import FUZZED, SHARES
 
 SECONDS_TO_A_HANG = 5  # Of the processor, so that a busy machine fails no input.
 
@@ -29,6 +29,7 @@ def raise_hang(*_: object) -> None:
 def fuzz(target: str, count: int, seed: int) -> int:
     """Print the outcomes, and the shortest input for each place that failed. Return the number of faults."""
     make, check = FUZZED[target]
+    count = round(count * SHARES.get(target, 1))
     inputs, began = Inputs(f"{target} {seed}"), time.process_time()
     outcomes: Counter[str] = Counter()
     faults: dict[tuple[str, int | None], str] = {}

@@ -1,8 +1,10 @@
 """Random inputs that are nearly right: built from the pieces of each format, and then damaged."""
 
 import json
+from functools import reduce
+from itertools import pairwise
 from random import Random
-from typing import Any
+from typing import Any, AnyStr
 
 ODD_TEXT = [
     *"\x00\x1b\t\r\n\u00a0\u00ad\u0301\u200b\u200d\u202e\u202f\u2028\ufeff\ud83dİßﬁ²½①Ⅻ٣५９零万🙂",
@@ -21,6 +23,13 @@ UNITS = "UAH грн $ € USD ₫ % payments платежі months years days pc
 NUMBER_WORDS = "zero one two twelve twenty hundred thousand half a dozen and third три двадцять тисяч mười 十"
 FIGURES = ["0", "1", "2", "3", "10", "100", "500", "6333", "18999", "18 999", "18,999.00", "0,73", "2024"]
 MARKS = [".", ".", ",", "?", "!", ":", ";", " -", "\n", "\n- ", "\n1. ", "\n\n## ", " |", " =", "**"]
+ODD_EVENTS = [
+    ("error", "Rate limit reached"),
+    ("", {"error": {"message": "Overloaded", "code": 529}}),
+    ("", {"choices": [{"index": 200, "delta": {"content": [{"text": "Hi"}]}, "finish_reason": "length"}]}),
+    ("", "[DONE]"),
+    ("ping", ""),
+]
 FIELDS = ["name", "price", "hours", "Monday", "isOpen", "has_wifi", "date", "type", "value", "reviews", ""]
 
 
@@ -61,6 +70,8 @@ class Inputs(Random):
 
     def data(self, depth: int = 2) -> Any:
         """Any JSON value."""
+        if self.random() < 0.005:
+            return reduce(lambda inner, _: [inner], range(self.choice([99, 150, 300, 600])), 1)
         match self.randrange(5 if depth else 3):
             case 0:
                 return self.choice([None, True, False, 0, -1, 3, 0.5, 2**64, 1e308, float("nan"), [], {}])
@@ -84,9 +95,56 @@ class Inputs(Random):
             copy[key] = self.reshaped(tree[key])
         return copy
 
+    def reshaped_item(self, items: list[Any]) -> list[Any]:
+        at = self.randrange(len(items))
+        return [*items[:at], self.reshaped(items[at]), *items[at + 1 :]]
+
+    def cut(self, whole: AnyStr, most_cuts: int = 6) -> list[AnyStr]:
+        places = sorted(self.choices(range(len(whole) + 1), k=self.randint(0, most_cuts)))
+        return [whole[start:end] for start, end in pairwise([0, *places, len(whole)])]
+
+    def tokens(self, text: str) -> list[str]:
+        """Cut as JavaScript may, between the halves of an emoji."""
+        units = text.encode("utf-16-le")
+        halves = "".join(chr(int.from_bytes(units[at : at + 2], "little")) for at in range(0, len(units), 2))
+        pieces = (piece.encode("utf-16", "surrogatepass") for piece in self.cut(halves) if piece)
+        return [piece.decode("utf-16", "surrogatepass") for piece in pieces]
+
     def json_like(self, tree: Any) -> str:
         """The data as JSON, often with a wrong shape and sometimes with broken syntax."""
         for _ in range(self.randint(0, 2)):
             tree = self.reshaped(tree)
         text = json.dumps(tree, ensure_ascii=self.random() < 0.3)
         return self.damaged(text) if self.random() < 0.4 else text
+
+
+def sent_as_events(
+    inputs: Inputs, events: list[Any], *, as_lines: bool = False, is_sound: bool = False
+) -> tuple[str, bytes]:
+    """What was damaged, if anything, and the stream. An event is its data, or a pair of its name and that."""
+    harm = "" if is_sound else inputs.choice(["", "", "cut", "shape", "shape", "event", "order", "bytes"])
+    named = [event if isinstance(event, tuple) else ("", event) for event in events]
+    at = inputs.randrange(len(named))
+    if harm == "shape":
+        named[at] = named[at][0], inputs.reshaped(named[at][1])
+    elif harm == "order":
+        named[at : at + inputs.randint(0, 1)] = inputs.choices([*named, *ODD_EVENTS], k=inputs.randint(0, 2))
+    is_ascii = inputs.random() < 0.5
+    written = [
+        (name, data if isinstance(data, str) else json.dumps(data, ensure_ascii=is_ascii))
+        for name, data in named
+    ]
+    if harm == "event":
+        written[at] = written[at][0], inputs.damaged(written[at][1])
+    if as_lines:
+        text = "".join(f"{data}\n" for _, data in written)
+    else:
+        field, between = inputs.choice(["data: ", "data:"]), inputs.choice(["", "", ": alive\n\n", "id: 7\n"])
+        text = "".join(
+            f"event: {name}\n" * bool(name) + f"{field}{data}\n\n{between}" for name, data in written
+        )
+    text = inputs.choice(["", "", "", "\ufeff"]) + text.replace(
+        "\n", inputs.choice(["\n", "\n", "\r\n", "\r"])
+    )
+    body = (inputs.damaged(text) if harm == "bytes" else text).encode(errors="backslashreplace")
+    return harm, body[: inputs.randrange(len(body))] if harm == "cut" else body

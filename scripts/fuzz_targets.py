@@ -7,9 +7,12 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import fuzz_calls
+import fuzz_proxy
 from fuzz_inputs import PRODUCTS, Inputs
 
 from truemark import Gate, InputError
@@ -230,4 +233,14 @@ FUZZED: dict[str, tuple[Callable[[Inputs], tuple[Any, ...]], Callable[..., str]]
     "provider_bodies": (make_body, check_body),
     "suites": (make_suite, check_suite),
     "claims": (make_claims, check_claims),
+    "event_streams": (fuzz_calls.make_stream, fuzz_calls.check_stream),
+    "tool_calls": (fuzz_calls.make_calls, fuzz_calls.check_calls),
+    "proxy_answers": (fuzz_proxy.make_answer, fuzz_proxy.check_trip),
+    "proxy_requests": (fuzz_proxy.make_request, fuzz_proxy.check_trip),
+    "proxy_sockets": (
+        lambda inputs: inputs.choice([fuzz_proxy.make_answer, fuzz_proxy.make_request])(inputs),
+        partial(fuzz_proxy.check_trip, has_sockets=True),
+    ),
 }
+# These repeat another target by a slower way, and get this share of the inputs.
+SHARES = {"proxy_sockets": 0.05}

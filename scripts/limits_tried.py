@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
-from support.model_server import ModelServer, Response
+from fuzz_proxy import CHAT, GOOD, Trip, exchange
+from support.model_server import ModelServer, Response, says
 
 from truemark import Gate, run, tables
 from truemark.board import load_board
@@ -18,13 +19,13 @@ from truemark.checks import answer, judge, matching
 from truemark.gate import LlmJudge, analysis, context, llm_judge
 from truemark.inputs import documents, files, grids, json_rows, sheets
 from truemark.inputs.files import read_text
-from truemark.providers import audio, http, judges
+from truemark.providers import audio, http, judges, replies, streams
 from truemark.runs import responder, toolbox
 from truemark.suite import agents, cases, conversations, load_suite, own_checks
 from truemark.tables import read_rows
 from truemark.text import quotes
 from truemark.web import hosting
-from truemark.web.service import bodies, completions, judging, proxy
+from truemark.web.service import bodies, completions, judging, prompts, proxy
 
 FACT = "The kettle costs 500 UAH. "
 RUNAWAY = "^(a|aa)+$"
@@ -64,6 +65,43 @@ def grades(check: dict[str, Any], reply: str) -> bool:
 def reads_body(body: str) -> bool:
     with ModelServer(Response(body)) as server:
         return is_decided(targets=[{"name": "own", "url": server.url, "reply": "text"}])
+
+
+def reads_stream(lines: int) -> bool:
+    return reads_body('data: {"text": "ok"}\n\n' * (lines // 2) + "\n" * (lines % 2))
+
+
+def reports_calls(calls: str) -> bool:
+    saved("cases.jsonl", json.dumps({"reply": "ok", "calls": calls}))
+    return is_decided(cases="cases.jsonl", targets=[{"model": "column:reply", "tool_calls": "calls"}])
+
+
+def calls_tools(calls: int = 1, result: int = 1) -> bool:
+    with ModelServer(
+        lambda call: says(call, "ok", *[("find", {})] * (0 if call.results else calls))
+    ) as server:
+        return is_decided(targets=[server.target()], tools=[{"name": "find", "returns": "a" * result}])
+
+
+def chat(*turns: str) -> str:
+    return json.dumps({"messages": [{"role": "user", "content": turn} for turn in turns]})
+
+
+def completion(choices: int = 1) -> str:
+    return json.dumps({"choices": [{"message": {"content": GOOD}, "finish_reason": "stop"}] * choices})
+
+
+def served(request: str = chat("Hi"), answer: str = completion(), path: str = CHAT) -> bool:
+    """Whether a proxy in the mode block gave a verdict."""
+    status, body = exchange(Trip("block", path, request.encode(), False, [answer.encode()], None), True)
+    if status == 500:
+        raise RuntimeError(body)
+    return status == 200 and b'"decision"' in body
+
+
+def serves_text(characters: int) -> bool:
+    messages = [{"role": "system", "content": filled(FACT, characters)}]
+    return served(json.dumps({"messages": messages, "truemark": {"context": FACT}}))
 
 
 def reads_judge(answer: str) -> bool:
@@ -177,12 +215,19 @@ LIMITS = [
     Limit("An image file in a case", conversations.MAX_IMAGE_BYTES),
     Limit("Cases' own checks, counted by kind, name and place", own_checks.MAX_OWN_CHECKS),
     Limit("A site for `board verify`", site_files.MAX_FILE_BYTES),
+    Limit("A site for `board verify`", site_files.MAX_UNPACKED_BYTES),
     Limit("An expected `answer`", answer.MAX_EXPECTED_CHARS, lambda n: grades({"answer": "a" * n}, "a")),
     Limit("`repeats`", cases.MAX_REPEATS, lambda n: load_suite(suite(repeats=n))),
     Limit("`max_steps`", agents.MAX_STEPS, lambda n: load_suite(suite(max_steps=n))),
     Limit("A simulated user's `max_turns`", agents.MAX_TURNS),
-    Limit("Tool calls in one step", responder.MAX_PARALLEL_CALLS),
-    Limit("A tool's result", toolbox.MAX_RESULT_CHARS),
+    Limit("Tool calls in one step", responder.MAX_PARALLEL_CALLS, calls_tools),
+    Limit("Tool calls that a target reports", replies.MAX_CALLS, lambda n: reports_calls("find " * n)),
+    Limit(
+        "Nesting in a call's arguments",
+        replies.MAX_ARGUMENT_DEPTH,
+        lambda n: reports_calls(f'{{"name": "find", "arguments": {nested(n)}}}'),
+    ),
+    Limit("A tool's result", toolbox.MAX_RESULT_CHARS, lambda n: calls_tools(result=n)),
     Limit("A target's trials", cases.MAX_TRIALS, plans_trials),
     Limit(
         "A judge's `votes`",
@@ -198,16 +243,17 @@ LIMITS = [
     Limit(
         "A response's body", http.MAX_RESPONSE_BYTES, lambda n: reads_body('{"text": "ok"}'.ljust(n)), True
     ),
+    Limit("A stream, also in the proxy", streams.MAX_LINES, reads_stream, True),
     Limit("An audio file", audio.MAX_AUDIO_BYTES, sends_audio, True),
     Limit("A judge's answer", judges.MAX_ANSWER_CHARS, lambda n: reads_judge('{"pass": true}'.rjust(n, "."))),
     Limit(
-        "Objects in a judge's answer",
+        "A judge's answer",
         judges.MAX_OBJECTS,
         lambda n: reads_judge('{"a": 1}' * (n - 1) + '{"pass": true}'),
     ),
     Limit("A reply for `numbers_from`", quotes.MAX_TEXT_LENGTH, lambda n: amounts(filled("Hello. ", n))),
-    Limit("Prices in that reply", quotes.MAX_PRICES, lambda n: amounts("It is 600 UAH. " * n)),
-    Limit("Products named in that reply", quotes.MAX_MENTIONS, lambda n: amounts("Kettle, yes. " * n)),
+    Limit("A reply for `numbers_from`", quotes.MAX_PRICES, lambda n: amounts("It is 600 UAH. " * n)),
+    Limit("A reply for `numbers_from`", quotes.MAX_MENTIONS, lambda n: amounts("Kettle, yes. " * n)),
     Limit(
         "The gate's context", context.MAX_CONTEXT_CHARACTERS, lambda n: gate(context=filled(FACT, n)), True
     ),
@@ -215,7 +261,12 @@ LIMITS = [
     Limit("The gate's query", analysis.MAX_QUERY_CHARACTERS, lambda n: gate(query=filled(FACT, n)), True),
     Limit("Claims times context sentences", analysis.MAX_COMPARISONS, compares, True),
     Limit("A context for the gate's judge", llm_judge.MAX_JUDGED_CHARACTERS, asks_judge),
-    Limit("A request to `serve` or `view`", hosting.MAX_BODY_BYTES),
+    Limit(
+        "A request to `serve` or `view`",
+        hosting.MAX_BODY_BYTES,
+        lambda n: served('{"response": "Hi"}'.ljust(n), path="/v1/gate"),
+        True,
+    ),
     Limit(
         "A batch for `serve`",
         bodies.MAX_BATCH_ITEMS,
@@ -226,12 +277,20 @@ LIMITS = [
         bodies.MAX_ANSWERS,
         lambda n: parses(bodies.Answer, {"response": "a", "answers": ["a"] * n}),
     ),
-    Limit("A chat request to the proxy", proxy.MAX_CHAT_BYTES),
-    Limit("The upstream's answer to it", completions.MAX_ANSWER_BYTES),
+    Limit("A chat request to the proxy", proxy.MAX_CHAT_BYTES, lambda n: served(chat("Hi").ljust(n)), True),
+    Limit("Its messages", prompts.MAX_MESSAGES, lambda n: served(chat(*["Is it?"] * n)), True),
+    Limit("Its messages", prompts.MAX_CHARACTERS, serves_text, True),
+    Limit(
+        "The upstream's answer to it",
+        completions.MAX_ANSWER_BYTES,
+        lambda n: served(answer=completion().ljust(n)),
+        True,
+    ),
+    Limit("The upstream's answer to it", completions.MAX_CHOICES, lambda n: served(answer=completion(n))),
     Limit("Requests waiting for a worker's gate", judging.MAX_WAITING),
-    Limit("Their size together", judging.MAX_WAITING_BYTES),
+    Limit("Requests waiting for a worker's gate", judging.MAX_WAITING_BYTES),
     Limit("Verdicts waiting for the store", judging.MAX_UNWRITTEN),
-    Limit("Their requests' size together", judging.MAX_UNWRITTEN_BYTES),
+    Limit("Verdicts waiting for the store", judging.MAX_UNWRITTEN_BYTES),
     Limit("A board's `by`", board.MAX_BY_COLUMNS, board_by),
 ]
 
@@ -250,6 +309,12 @@ ENDLESS: dict[str, Callable[[], Any]] = {
     "deep JSON in a cases file": lambda: reads("a.jsonl", f'{{"a": {nested(10**6)}}}'),
     "deep JSON in a cell": lambda: is_decided(cases=[{"reply": "ok", "messages": nested(10**5)}]),
     "deep JSON in a response's body": lambda: reads_body(f'{{"text": {nested(10**6)}}}'),
+    "a stream of one endless line": lambda: reads_body("data: {" + " " * 30_000_000 + "\n"),
+    "a stream of nothing but line ends": lambda: reads_body("data: a" + "\n" * 30_000_000),
+    "millions of tool calls": lambda: reports_calls("[" + "{}," * 5_000_000 + "{}]"),
+    "deep JSON in a request to the proxy": lambda: served(
+        f'{{"messages": [{nested(1000)}], "truemark": {{}}}}'
+    ),
     "deep JSON in a judge's answer": lambda: reads_judge(f'{{"pass": {nested(90_000)}}}'),
 }
 

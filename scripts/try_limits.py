@@ -31,8 +31,8 @@ def trials(*, quick: bool) -> Iterator[tuple[str, Callable[[], Any], set[str]]]:
     """Each trial's name, what it does, and the outcomes that are right."""
     for limit in LIMITS:
         if limit.bring and not (quick and limit.is_large):
-            yield f"{limit.row}: at the limit", partial(limit.bring, limit.most), {TAKEN}
-            yield f"{limit.row}: past it", partial(limit.bring, limit.most + 1), {TURNED_AWAY}
+            yield f"{limit.row}, {limit.most:,}: at the limit", partial(limit.bring, limit.most), {TAKEN}
+            yield f"{limit.row}, {limit.most:,}: past it", partial(limit.bring, limit.most + 1), {TURNED_AWAY}
     yield from ((name, bring, {TURNED_AWAY}) for name, bring in ENDLESS.items())
     yield from ((name, bring, {TAKEN, TURNED_AWAY}) for name, bring in AWKWARD.items())
 

@@ -19,8 +19,8 @@ def output_of(script, *arguments):
 
 
 def test_damaged_inputs_cause_no_fault_and_some_get_past_the_door():
-    outcomes = re.findall(r"300 inputs, 0 faults \((.*)\)", output_of("fuzz.py", "--inputs", "300"))
-    assert len(outcomes) == 7
+    outcomes = re.findall(r" inputs, 0 faults \((.*)\)", output_of("fuzz.py", "--inputs", "200"))
+    assert len(outcomes) == 12
     assert all(", " in kinds for kinds in outcomes)
 
 
@@ -33,6 +33,9 @@ def test_the_manuals_limits_are_those_of_the_code(monkeypatch):
     from limits_tried import LIMITS
 
     page = (ROOT / "docs/limits.md").read_text(encoding="utf-8").partition("\n## ")[0]
-    rows = re.findall(r"^\| (.+?) \| ([\d,]+)( MiB)?[^|]*\|", page, re.MULTILINE)
-    stated = {row: int(figure.replace(",", "")) << (20 if in_mib else 0) for row, figure, in_mib in rows}
-    assert stated == {limit.row: limit.most for limit in LIMITS}
+    stated = [
+        (row, int(figure.replace(",", "")) << {"": 0, " MiB": 20, " GiB": 30}[unit])
+        for row, limits in re.findall(r"^\| (.+?) \| (\d.*?) \|", page, re.MULTILINE)
+        for figure, unit in re.findall(r"(\d[\d,]*)( [MG]iB)?", limits)
+    ]
+    assert sorted(stated) == sorted((limit.row, limit.most) for limit in LIMITS)
