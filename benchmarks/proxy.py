@@ -1,20 +1,24 @@
-"""The proxy in front of a scripted model: the wait that `shadow` adds, and many streams at once."""
+"""The proxy before a scripted model: the wait that `shadow` adds, one answer's cost, many streams at once."""
 
 import asyncio
 import json
 import time
+from itertools import cycle, islice
 from statistics import median
 
 import aiohttp
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.inputs import chat_answers
 from benchmarks.measuring import Measured, Result, command, python
 from benchmarks.servers import listening, megabytes_of
 
-SIZES = (20, 200, 800)
-UNIT = "streams"
-ROUNDS = 5
+SIZES = (20, 200, 2000)
+UNIT = "streams at once, words in a stream, or a tenth as many earlier questions"
+ROUNDS = 3
+CALLS = 10
+SECONDS_BETWEEN_TOKENS = 0.001  # so that each is read by itself, as a real model's are
 FLAT = 1.1  # the most that memory may grow after the second round
 SECONDS_BETWEEN_WORDS = 0.05
 SECONDS_BETWEEN_REQUESTS = 0.02
@@ -81,15 +85,12 @@ async def first_tokens(model, proxy, rows):
     return median(direct), median(proxied), 0 < judged < len(rows) - 1
 
 
-async def at_once(url, rows):
-    """Whether every stream came whole and got its verdict. Each quotes its context, so all may be served."""
-    requests = [
-        request_for(row, ". ".join(row["context"].split(". ")[:3]), len(rows), SECONDS_BETWEEN_WORDS)
-        for row in rows
-    ]
+async def are_served(url, requests, at_once):
+    """Whether every stream came whole and got its verdict."""
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        expected = await counted(session, url, "truemark_decisions") + len(rows)
-        results = await asyncio.gather(*(stream(session, url, request) for request in requests))
+        expected = await counted(session, url, "truemark_decisions") + len(requests)
+        streams = [stream(session, url, request) for request in requests]
+        results = await asyncio.gather(*streams) if at_once else [await each for each in streams]
         for _ in range(600):
             if (judged := await counted(session, url, "truemark_decisions")) >= expected:
                 break
@@ -97,27 +98,63 @@ async def at_once(url, rows):
     return judged == expected and [text for _, text in results] == [request["reply"] for request in requests]
 
 
+def quotation(row, sentences):
+    """An answer that quotes its context, and so may be served."""
+    return " ".join(islice(cycle(f"{each.rstrip('.')}." for each in row["context"].split(". ")), sentences))
+
+
+def with_history(row, earlier):
+    """Each earlier question came with its own documents."""
+    request = request_for(row, quotation(row, 2))
+    for each in earlier:
+        asked = f"Context: {each['context']}\n\nQuestion: What does it cost?"
+        request["messages"][1:1] = [
+            {"role": "user", "content": asked},
+            {"role": "assistant", "content": each["response"]},
+        ]
+    return request
+
+
+def cost_of(pid, url, requests):
+    """The processor time that one request takes, in the server and its gate together."""
+    server = psutil.Process(pid)
+
+    def spent():
+        return sum(sum(each.cpu_times()[:2]) for each in (server, *server.children()))
+
+    before = spent()
+    is_whole = asyncio.run(are_served(url, requests, at_once=False))
+    return Measured((spent() - before) / len(requests)), None, {"none lost": is_whole}
+
+
+def in_mode(job, mode, pid, url):
+    rows = [row | {"query": ""} for row in chat_answers(job.size + CALLS, None)]
+    asked, others = rows[:CALLS], rows[CALLS:]
+    sentences = job.size // len(quotation(rows[0], 1).split())
+    for step, requests in {
+        "a stream": [request_for(r, quotation(r, sentences), 1, SECONDS_BETWEEN_TOKENS) for r in asked],
+        "a conversation": [with_history(row, others[: job.size // 10]) for row in asked],
+    }.items():
+        yield Result(f"processor time for {step}, `{mode} --no-nli`", "HTTP", *cost_of(pid, url, requests))
+    requests = [request_for(row, quotation(row, 3), job.size, SECONDS_BETWEEN_WORDS) for row in others]
+    began = time.perf_counter()
+    rounds = [(asyncio.run(are_served(url, requests, True)), megabytes_of(pid)) for _ in range(ROUNDS)]
+    are_whole, megabytes = zip(*rounds, strict=True)
+    goals = {"none lost": all(are_whole), "flat memory": max(megabytes) <= FLAT * megabytes[1]}
+    measured = Measured((time.perf_counter() - began) / ROUNDS, max(megabytes))
+    yield Result(f"all open at once, `{mode} --no-nli`", "HTTP", measured, None, job.goals_at(200, goals))
+
+
 def measure(job):
     with listening(python(STREAMING_MODEL)) as (_, model):
         serve = command("serve", "--port", 0, "--upstream", model, "--queue", max(job.size, 256))
-        with listening(serve) as (_, url):
-            direct, proxied, was_busy = asyncio.run(
-                first_tokens(model, url, chat_answers(job.size, job.data))
-            )
-        goals = {"5 ms more, with the gate at work": proxied - direct <= 0.005 and was_busy}
-        yield Result("first token, direct, median", "HTTP", Measured(direct))
-        yield Result(
-            "first token, `shadow`, median", "HTTP", Measured(proxied), None, job.goals_at(200, goals)
-        )
-        rows = [row | {"query": ""} for row in chat_answers(job.size, None)]
+        if job.size == SIZES[1]:
+            with listening(serve) as (_, url):
+                rows = chat_answers(job.size, job.data)
+                direct, proxied, was_busy = asyncio.run(first_tokens(model, url, rows))
+            goals = {"5 ms more, with the gate at work": proxied - direct <= 0.005 and was_busy}
+            yield Result("first token, direct, median", "HTTP", Measured(direct))
+            yield Result("first token, `shadow`, median", "HTTP", Measured(proxied), None, goals)
         for mode in ("shadow", "annotate", "block"):
             with listening([*serve, "--no-nli", "--mode", mode]) as (pid, url):
-                began = time.perf_counter()
-                rounds = [(asyncio.run(at_once(url, rows)), megabytes_of(pid)) for _ in range(ROUNDS)]
-                seconds = (time.perf_counter() - began) / ROUNDS
-            are_whole, megabytes = zip(*rounds, strict=True)
-            goals = {"none lost": all(are_whole), "flat memory": max(megabytes) <= FLAT * megabytes[1]}
-            measured = Measured(seconds, max(megabytes))
-            yield Result(
-                f"all open at once, `{mode} --no-nli`", "HTTP", measured, None, job.goals_at(200, goals)
-            )
+                yield from in_mode(job, mode, pid, url)
