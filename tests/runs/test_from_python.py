@@ -70,7 +70,7 @@ def test_a_problem_names_its_argument():
         truemark.run(
             cases=[{"input": "1"}, {"input": "2", "repeats": 0}], targets=[adds], checks=[{"contians": "1"}]
         )
-    assert [str(problem).split(":")[0] for problem in error.value.problems] == ["cases[1]", "checks[0]"]
+    assert [str(problem).split(":")[0] for problem in error.value.problems] == ["checks[0]", "cases[1]"]
     with pytest.raises(InputError, match="Did you mean 'repeats'"):
         truemark.run(cases=["1"], targets=[adds], checks=ANSWER, repeat=2)
 

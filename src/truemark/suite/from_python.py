@@ -61,7 +61,7 @@ class _NodeMaker:
         if len(keys) > MAX_DEPTH:
             raise InputError(f"`{keys[0]}` is nested more than {MAX_DEPTH} deep, or holds itself.")
         if keys == ("cases",) and not isinstance(value, str | PurePath | None) and not _names_a_file(value):
-            return Node(GivenRows(list(self._rows(value))), line)
+            return Node(GivenRows(self._rows(value)), line)
         if isinstance(value, type) and issubclass(value, BaseModel):
             value = value.model_json_schema()
         elif callable(value):

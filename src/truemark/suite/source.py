@@ -77,7 +77,7 @@ def path_from(folder: Path, name: str) -> Path:
 class GivenRows:
     """Cases that were given from Python. Their cells have types, as those of a JSON file do."""
 
-    rows: list[Row]
+    rows: Iterator[Row]
 
 
 @dataclass

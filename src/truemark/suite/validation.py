@@ -1,10 +1,10 @@
 """Whether a suite's prompts, targets and checks fit its cases."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from truemark.errors import Problem, did_you_mean, meant_by
+from truemark.errors import Problem, did_you_mean, listed, meant_by
 from truemark.inputs.fields import cell_at
 from truemark.providers import ModelSpec
 from truemark.records import Case, column_key
@@ -17,6 +17,8 @@ from truemark.suite.suite import Suite
 from truemark.suite.values import refuse_error_cells
 from truemark.tables import USUAL_NAMES
 from truemark.templates import Template
+
+MAX_COLUMNS_LISTED = 20
 
 
 @dataclass
@@ -74,7 +76,7 @@ class Validation:
         prompt = variant.prompt
         if "prompt" not in variant.places and prompt.user.required - self._columns:
             message = (
-                f"No column holds the questions: the cases have {_listed(self._written_columns())}. "
+                f"No column holds the questions: the cases have {self._written_columns()}. "
                 'Name one `input` or `Question`, or set `prompt: "{{ COLUMN }}"`.'
             )
             self._source.complain(message, "cases")
@@ -119,12 +121,13 @@ class Validation:
             name for name in unlisted if all(cell_at(c.columns, name) is None for c in self._suite.cases)
         ]
         for column in missing:
-            hint = did_you_mean(column, self._columns) or f" They have {_listed(self._written_columns())}."
+            hint = did_you_mean(column, self._columns) or f" They have {self._written_columns()}."
             self._source.complain_at(line, f"{user} uses the column '{column}', which the cases lack.{hint}")
         return not missing
 
-    def _written_columns(self) -> Collection[str]:
-        return dict.fromkeys(column for case in islice(self._suite.cases, 100) for column in case.columns)
+    def _written_columns(self) -> str:
+        names = dict.fromkeys(name for case in islice(self._suite.cases, 100) for name in case.columns)
+        return listed(list(names), MAX_COLUMNS_LISTED)
 
     def _render(self, key: str, template: Template, case: Case) -> None:
         try:
@@ -178,7 +181,3 @@ def _awaits_a_reply(case: Case) -> bool:
     """Whether its turns ask already: a tool's result or an instruction follows the user's question."""
     roles = [turn.role for turn in case.messages]
     return "user" in roles and roles[-1] in ("tool", "system")
-
-
-def _listed(names: Collection[str]) -> str:
-    return ", ".join(list(names)[:20])
