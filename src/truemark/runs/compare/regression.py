@@ -134,7 +134,10 @@ class RegressionRule:
 
     @cached_property
     def _by_case(self) -> dict[str, dict[str, Samples]]:
-        return {pair.case: pair.measures() for pair in self._graded}
+        """Cases whose results are the same objects share their measures."""
+        alike = {(id(pair.old), id(pair.new)): pair for pair in self._graded}
+        measures = {key: pair.measures() for key, pair in alike.items()}
+        return {pair.case: measures[id(pair.old), id(pair.new)] for pair in self._graded}
 
     def _fall(self, measure: str, cases: Sequence[Samples]) -> float | None:
         if not cases or fmean(samples.drop for samples in cases) <= self.max_drop + ROUNDING:

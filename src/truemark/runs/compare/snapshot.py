@@ -3,7 +3,7 @@
 import os
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -148,6 +148,7 @@ def snapshot_of(store: Store, run: Run) -> Snapshot:
     if plan.pairwise:
         checks[WIN_RATE] = plan.pairwise.fingerprint
         _add_pairs(cases, store.pairs.read(run))
+    _share_equal_parts(cases)
     tries: dict[str, dict[str, Tries]] = {}
     for trial in store.confirming.read(run):
         tries.setdefault(trial.target, {}).setdefault(trial.case, Tries()).add(trial)
@@ -167,6 +168,16 @@ def snapshot_of(store: Store, run: Run) -> Snapshot:
         collected=tuple(t.name for t in plan.targets if t.is_collected),
         mean_check=plan.check_of_kind("translation") if plan.scoring == "mean" else None,
     )
+
+
+def _share_equal_parts(cases: Mapping[str, CaseResults]) -> None:
+    """Most cases of a large run come out alike, and then need only one copy of their results."""
+    kept: dict[Hashable, Any] = {}
+    for case in cases.values():
+        case.results = kept.setdefault(orjson.dumps(case.results), case.results)
+        case.checks, case.slices, case.answer_key = (
+            kept.setdefault(part, part) for part in (case.checks, case.slices, case.answer_key)
+        )
 
 
 def _add_pairs(cases: Mapping[str, CaseResults], pairs: Iterator[Pair]) -> None:
@@ -232,7 +243,8 @@ def save_baseline(snapshot: Snapshot, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(b"\n".join(_lines(snapshot)) + b"\n")
+        with draft.open("wb") as stream:
+            stream.writelines(line + b"\n" for line in _lines(snapshot))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -252,6 +264,7 @@ def read_baseline(path: Path) -> Snapshot:
         fault = next(_inconsistencies(snapshot), None)
     if fault:
         raise InputError(Problem(f"This baseline is damaged ({fault}). {_REMEDY}", path))
+    _share_equal_parts(snapshot.cases)
     return snapshot
 
 
@@ -261,7 +274,9 @@ def _lines(snapshot: Snapshot) -> Iterator[bytes]:
     yield b"{"
     yield from (_member(key, value) + b"," for key, value in head.items())
     yield b'"cases": {'
-    yield b",\n".join(_member(name, _written(snapshot.cases[name])) for name in sorted(snapshot.cases))
+    names = sorted(snapshot.cases)
+    for name in names:
+        yield _member(name, _written(snapshot.cases[name])) + (b"" if name == names[-1] else b",")
     yield b"}}"
 
 
