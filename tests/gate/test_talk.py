@@ -47,6 +47,7 @@ def test_it_is_accepted_with_any_context_and_needs_no_model(query, context, resp
         "I'll get back to you within 2 days.",
         "I'll look up order A-77777.",
         "Your order number.",
+        "A second.",
         "Thanks, happy to help, and the lid is waterproof.",
     ],
 )

@@ -56,9 +56,8 @@ class Grounds:
     def __init__(
         self, query: str | None, context: object, history: History = None, nli: bool | Path = True
     ) -> None:
-        self._conversation = conversation = conversation_of(
-            _text("query", query, MAX_QUERY_CHARACTERS), history
-        )
+        query = _text("query", query, MAX_QUERY_CHARACTERS)
+        self._conversation = conversation = conversation_of(query, history)
         self.query, self.history = conversation
         self.told = Snippet(_text("history", conversation.told, 2 * MAX_QUERY_CHARACTERS)[-MAX_READ_WHOLE:])
         # The assistant's words only steer the search for evidence. The model could take them for evidence.
@@ -168,12 +167,9 @@ class Analysis:
 
     def _weigh_claims(self, window: list[Sentence]) -> list[Weighed]:
         settled = [by_exact_checks(sentence) for sentence in window]
+        may_read = window and self.nli and not self.unread
         try:
-            read = (
-                self._read(window, is_settled=all(settled))
-                if window and self.nli and not self.unread
-                else None
-            )
+            read = self._read(window, is_settled=all(settled)) if may_read else None
         except NotMeasured as error:
             read, self.unread = None, str(error)
         if read:  # a quotation is read like any sentence when the model has to run anyway

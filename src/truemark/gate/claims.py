@@ -51,9 +51,8 @@ class Weighed:
 
     @property
     def is_claim(self) -> bool:
-        return self.role == "claims" or self.claim.support < (
-            0.5 if self.role == "declines" else BLAMED_BELOW
-        )
+        least = 0.5 if self.role == "declines" else BLAMED_BELOW
+        return self.role == "claims" or self.claim.support < least
 
 
 class Sentence:
@@ -92,12 +91,9 @@ class Sentence:
 
     def talk(self) -> set[str]:
         """As `talk_in`. It may name the user's own order or address, but no other value."""
-        named = [value for value in self.values if (value.status, value.kind) in _OWN_VALUES]
-        return (
-            talk_in(without(named, self.text, self.start), self.index.language)
-            if named == self.values
-            else set()
-        )
+        if any((value.status, value.kind) not in _OWN_VALUES for value in self.values):
+            return set()
+        return talk_in(without(self.values, self.text, self.start), self.index.language)
 
     def respellings(self) -> Iterator[tuple[Span, str]]:
         """The context's spelling of each value that it has. The model cannot tell that 5 pm is 17:00.
@@ -105,7 +101,7 @@ class Sentence:
         A clause such as "let me check" is left out, or the model would take the rest for small talk too.
         """
         clauses = split_at_pauses(self.text)
-        for clause in clauses if len(clauses) > 1 else ():
+        for clause in clauses if len(clauses) > 1 and not self.values else ():
             if talk_in(clause, self.index.language) - {"neutral"} == {"defers"}:
                 start = self.start + self.text.index(clause)
                 yield (start, min(start + len(clause) + 1, self.end)), ""
