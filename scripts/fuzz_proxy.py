@@ -145,6 +145,8 @@ class Behind:
     async def readany(self) -> bytes:
         return next(filter(None, self.left), b"")
 
+    async def wait_eof(self) -> None: ...
+
     def at_eof(self) -> bool:
         return True
 

@@ -44,6 +44,7 @@ class Seen:
     headers: object
     body: bytes
     was_cancelled: bool = False
+    connection: object = None
 
     @property
     def json(self):
@@ -99,6 +100,7 @@ def upstream(*script):
 
     async def handle(request):
         seen.append(call := Seen(request.method, request.raw_path, request.headers, b""))
+        call.connection = request.transport
         call.body = await request.content.read()
         answer = script[min(len(seen), len(script)) - 1]
         if not isinstance(answer, Raw):

@@ -358,3 +358,15 @@ def test_an_emoji_that_is_cut_between_two_chunks_is_served_whole():
     pieces = [*words(f"{GOOD} Delivery is free \ud83d"), chunk({"content": "\ude42"}, "stop"), DONE]
     with proxy("block", Raw(pieces)) as client:
         assert ask(client.openai, "streamed")["choices"][0]["message"]["content"].endswith("free 🙂")
+
+
+def test_streams_share_a_connection_to_the_upstream(monkeypatch):
+    monkeypatch.setattr("truemark.web.service.upstream.SECONDS_FOR_THE_END", 60)
+    ends_late = threading.Event()
+    with proxy("annotate", Raw([*words(GOOD), DONE, ends_late])) as client:
+        stream = client.openai.chat.completions.create(**STREAMED)
+        next(stream)
+        threading.Timer(0.2, ends_late.set).start()
+        list(stream)
+        client.post(CHAT, STREAMED)
+        assert client.seen[0].connection is client.seen[1].connection

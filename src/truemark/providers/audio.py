@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from truemark.inputs.fields import amount_at, count_at, dig
 from truemark.providers.prices import audio_price, price
-from truemark.providers.responses import (
-    RetryableFailure,
-    refusal,
-)
+from truemark.providers.responses import RetryableFailure, refusal
 from truemark.providers.spec import ModelSpec
 from truemark.records import Failure, Reply, Request, Usage
 from truemark.templates import as_text

@@ -90,9 +90,10 @@ class ChatModel:
         # A cap in `params` is sent under the name that the format takes.
         self._params = {k: v for k, v in (spec.params or {}).items() if k not in _CAP_FIELDS or v != cap}
         self._may_lower_cap = cap == HOSTED_TOKEN_CAP
-        is_openais = self._may_change_format and spec.subject.startswith(("gpt-", "o", "computer-use"))
-        self._needs_responses = is_openais and bool(re.match(_NOT_IN_CHAT, spec.subject))
-        reasons = is_openais and self._params.get("reasoning_effort") != "none"
+        # Only OpenAI's own models need the Responses API, and others are spared compiling the patterns.
+        may_need_it = spec.subject.startswith(("gpt-", "o", "computer-use"))
+        self._needs_responses = may_need_it and bool(re.match(_NOT_IN_CHAT, spec.subject))
+        reasons = may_need_it and self._params.get("reasoning_effort") != "none"
         self._tools_need_responses = reasons and bool(re.match(_NO_TOOLS_IN_CHAT, spec.subject))
 
     async def attempt(self, request: Request) -> Reply | Failure | RetryableFailure:

@@ -39,6 +39,7 @@ _KEY_IN_A_VALUE = (
     r"""|(?:key|token|secret|\bsig)(?:=([^\s;&,]+)|": *"([^"]{16,})")"""
 )
 _PASSWORD_IN_A_VALUE = r"""(?i)(?:password|\bpwd)(?:='([^']+)'|=([^\s;&]+)|": *"([^"]+)")"""
+# Each match of those two patterns holds one of these.
 _SIGNS_OF_A_SECRET = ("@", "bearer ", "basic ", "key", "token", "secret", "sig", "password", "pwd")
 # A quotation that was cut short is known by this many of a secret's first or last characters.
 CLIPPED_CHARS = 8

@@ -17,7 +17,7 @@ from truemark.web.hosting import as_relayed, error_body, log
 from truemark.web.service.completions import MAX_ANSWER_BYTES, Choice, Chunk, Completion, judge
 from truemark.web.service.judging import Judging
 from truemark.web.service.prompts import FIELD
-from truemark.web.service.upstream import Upstream, chunks_of, headers_for_new_body
+from truemark.web.service.upstream import Upstream, chunks_of, headers_for_new_body, wait_for_the_end
 
 SECONDS_OF_SILENCE = 10
 ENVELOPE = ("id", "object", "created", "model", "system_fingerprint", "service_tier")
@@ -115,6 +115,7 @@ class Exchange:
         async for received in _bounded(reply):
             yield self.completion.feed(received)
             if self.completion.is_done or self.completion.error:
+                await wait_for_the_end(reply)
                 return
             if time.monotonic() - self._last_sent > SECONDS_OF_SILENCE:
                 await self.write(b": waiting\n\n")
@@ -206,7 +207,8 @@ class Annotated(Exchange):
         """Only the finish reason and the usage wait for the verdict."""
         await self.write(b"")
         async for chunks in self.batches(reply):
-            await self.write(b"".join(map(_without_its_ending, chunks)))
+            if events := b"".join(map(_without_its_ending, chunks)):
+                await self.write(events)
 
     async def _finish(self) -> web.StreamResponse:
         if not self.completion.is_finished:

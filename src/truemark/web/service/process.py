@@ -127,8 +127,12 @@ def _pickled(gate: Gate, job: Job, *arguments: Any) -> bytes:
 
 
 def warm_up(gate: Gate) -> str | None:
-    """Load the model, which no caller should have to wait for. Gives the cause if it cannot be had."""
-    return gate.assess("When is it ready?", "It is ready in 1 second.", "It takes a second.").analysis.unread
+    """Load the model and the words for dates, which no caller should have to wait for.
+
+    Gives the cause if the model cannot be had.
+    """
+    context, response = "It is ready on 2 May, in 3 boxes.", "Its 3 boxes will be there by 2 May."
+    return gate.assess("When is it ready?", context, response).analysis.unread
 
 
 def check(

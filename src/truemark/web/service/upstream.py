@@ -1,7 +1,8 @@
 """The one server that the proxy calls: which addresses and headers cross, and relaying bytes unchanged."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,6 +17,7 @@ from truemark.web.hosting import TOKEN_HEADER, Access, as_relayed
 
 PREFIX = "/v1/"
 MAX_DECODINGS = 3  # of a path, by the servers on its way
+SECONDS_FOR_THE_END = 0.05
 
 _HOP_BY_HOP = (
     *("Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection"),
@@ -26,6 +28,7 @@ _NOT_SENT = ("Host", "Expect", TOKEN_HEADER, "X-Forwarded-Host", "X-Original-URL
 _OF_THE_BYTES = ("Content-Length", "Content-Encoding", "Content-MD5", "Content-Digest", "Digest", "ETag")
 _NOT_ADDED = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
 _REDIRECTS = (301, 302, 303, 307, 308)
+_BROKEN_OFF = (aiohttp.ClientError, OSError, aiohttp.http.HttpProcessingError)
 
 
 def base_url(given: str) -> str:
@@ -119,8 +122,15 @@ async def chunks_of(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     try:
         while chunk := await reply.content.readany():
             yield chunk
-    except (aiohttp.ClientError, OSError, aiohttp.http.HttpProcessingError):
+    except _BROKEN_OFF:
         raise web.HTTPBadGateway(text="The upstream's answer broke off.") from None
+
+
+async def wait_for_the_end(reply: aiohttp.ClientResponse) -> None:
+    """A body ends just after its last event. To leave before that costs the next call a new connection."""
+    with suppress(TimeoutError, *_BROKEN_OFF):
+        async with asyncio.timeout(SECONDS_FOR_THE_END):
+            await reply.content.wait_eof()
 
 
 async def relay(
