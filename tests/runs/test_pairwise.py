@@ -89,7 +89,10 @@ def test_faults_stay_in_the_denominator_and_only_a_targets_own_count_against_it(
 def test_a_judge_that_is_down_measures_nothing_and_a_resume_pays_only_for_what_is_missing(server):
     server.script = lambda call: fair(call) if "old" in replies_in(call)[0] else refusal(400)
     path = suite(server, checks=[{"contains": "ok"}])
-    down = command("run", path, "--json")
+    down = command("run", path, "--json", "--html", "run.html")
+    assert all(
+        words in Path("run.html").read_text("utf-8") for words in ("pairs are not measured", "--resume")
+    )
     assert (down.code, down.json["status"], down.json["targets"][1]["score"]) == (3, "incomplete", 1)
     assert counts(down, "unjudged", "losses", "rate") == [8, 0, None]
     server.script, server.calls = fair, []

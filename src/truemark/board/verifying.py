@@ -180,9 +180,10 @@ def recompute(month: Month, verified: Verification) -> None:
     verified.rows += len(month.rows)
     try:
         rows = rows_of(month.samples, month.runs_by_id)
+        follows = rows == month.rows or _agree(list(map(asdict, rows)), list(map(asdict, month.rows)))
     except (LookupError, ValueError, ArithmeticError, AssertionError):
-        rows = None
-    if rows is None or not _agree([asdict(row) for row in rows], [asdict(row) for row in month.rows]):
+        follows = False
+    if not follows:
         verified.faults.append(f"{month.month}: its figures do not follow from its scores.")
 
 
