@@ -148,7 +148,9 @@ def test_only_the_marked_number_passes(number, other):
     assert not grade(number + other, reply).passed
 
 
-@pytest.mark.parametrize("piece", [r"\boxed{", "the answer is ", "1/", "(", " ", "B or ", "$a", "*"])
+@pytest.mark.parametrize(
+    "piece", [r"\boxed{", "the answer is ", "1/", "(", " ", "B or ", "$a", "*", "1 2 3\n"]
+)
 def test_a_runaway_reply_is_read_quickly(piece):
     started = time.process_time()
     assert not any(grade(value, piece * (30_000 // len(piece))).passed for value in ("17", "C", "Lima"))

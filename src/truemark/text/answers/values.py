@@ -1,7 +1,7 @@
 """Reading a number or a formula as the answer."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations, pairwise
 
 from truemark.text.answers.asking import root
@@ -106,8 +106,7 @@ class NumberReader(Reader):
             values = concluded(text, values)
         if results := [value for value in values if comes_before(_RESULT, text, value.start)]:
             return results[-1]
-        earlier = statement.reply[max(statement.start - MAX_CHARS_RECALLED, 0) : statement.start]
-        known = self._given + [value.readings for value in find_values(earlier)]
+        known = self._given + self._said_before(statement)
         new = [value for value in values if value.readings not in known]
         if self.asked.is_a_fact and _is_worked_out(values):
             return values[-1]
@@ -121,6 +120,12 @@ class NumberReader(Reader):
             else (new or values)[-1]
         )
 
+    def _said_before(self, statement: Statement) -> list[tuple[float, ...]]:
+        """The values in the stretch of the reply before it. Neighbouring sentences share one reading."""
+        offset = max(statement.start // MAX_CHARS_RECALLED - 1, 0) * MAX_CHARS_RECALLED
+        values = _values_in(statement.reply[offset : offset + 2 * MAX_CHARS_RECALLED])
+        return [value.readings for value in values if offset + value.end <= statement.start]
+
     def _of_the_kind_asked(self, text: str, values: list[StatedValue]) -> list[StatedValue]:
         """Years for a question of when, else counts of the thing asked for, else what is no circumstance."""
         years = [value for value in values if _YEAR.fullmatch(value.text)]
@@ -130,6 +135,9 @@ class NumberReader(Reader):
         nouns = ([*map(root, words(text[value.end : value.end + 40])[:1])] for value in central)
         counts = [value for value, noun in zip(central, nouns, strict=True) if self.asked.counted in noun]
         return central if not counts or _SUMS_UP.search(text, counts[-1].end) else counts
+
+
+_values_in = lru_cache(maxsize=4)(find_values)
 
 
 def _is_worked_out(values: list[StatedValue]) -> bool:
