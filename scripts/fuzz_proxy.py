@@ -6,9 +6,10 @@ import json
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 from unittest.mock import patch
 
 from aiohttp import web
@@ -20,12 +21,13 @@ from truemark.gate.guard import FALLBACK
 from truemark.inputs.fields import dig, json_in, list_at, text_at
 from truemark.providers.streams import paired
 from truemark.web.hosting import Access, log
-from truemark.web.service import upstream
+from truemark.web.service import judging, upstream
 from truemark.web.service.app import service_app
 from truemark.web.service.completions import Completion
 from truemark.web.service.metrics import Metrics
 from truemark.web.service.proxy import ProxySettings
 
+MAX_REMEMBERED = 2000
 MODES = ("shadow", "annotate", "block", "block")
 QUESTION, CONTEXT = "How long is the warranty?", "The warranty lasts 24 months. Delivery is free 🙂"
 INVENTED = "3677"  # No request holds it.
@@ -172,6 +174,33 @@ class InMemory(asyncio.Transport):
         self.write, self.close, self.is_closing = self.written.extend, self.closed.set, self.closed.is_set
 
 
+class AtOnce(Executor):
+    """Stands for the gate's threads, so that the fuzzer's alarm reaches a job that hangs."""
+
+    def __init__(self, _threads: int) -> None: ...
+
+    def submit(self, job: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
+        future = Future[Any]()
+        try:
+            future.set_result(job(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+class RememberingGate(Gate):
+    """Most inputs come down to the same few texts, which would take half the time to judge again."""
+
+    remembered: ClassVar[dict[str, Any]] = {}
+
+    def assess(self, *arguments: Any, **named: Any) -> Any:
+        if (key := repr((arguments, named))) not in self.remembered:
+            if len(self.remembered) > MAX_REMEMBERED:
+                self.remembered.clear()
+            self.remembered[key] = super().assess(*arguments, **named)
+        return self.remembered[key]
+
+
 Send = Callable[[bytes], Awaitable[bytes]]
 behind = cache(Behind)
 
@@ -182,13 +211,16 @@ async def started(mode: str, has_sockets: bool) -> Send:
     if has_sockets:
         model = await LOOP.create_server(web.Server(behind().handle), "127.0.0.1", 0)
         url = f"http://127.0.0.1:{model.sockets[0].getsockname()[1]}/v1"
-    app = service_app(Gate(nli=False), Access(), Metrics(1), proxy=ProxySettings(url, mode, attempts=2))
-    runner = web.AppRunner(app, access_log=None, logger=log)
-    with (
-        nullcontext()
-        if has_sockets
-        else patch.object(upstream, "open_session", lambda: nullcontext(behind()))
-    ):
+    gate, settings = (
+        (Gate if has_sockets else RememberingGate)(nli=False),
+        ProxySettings(url, mode, attempts=2),
+    )
+    with ExitStack() as stand_ins:
+        if not has_sockets:
+            stand_ins.enter_context(patch.object(upstream, "open_session", lambda: nullcontext(behind())))
+            stand_ins.enter_context(patch.object(judging, "ThreadPoolExecutor", AtOnce))
+        app = service_app(gate, Access(), Metrics(1), proxy=settings)
+        runner = web.AppRunner(app, access_log=None, logger=log)
         await runner.setup()
     atexit.register(lambda: LOOP.run_until_complete(runner.cleanup()))
     listener = await LOOP.create_server(runner.server, "127.0.0.1", 0) if has_sockets else None
