@@ -95,7 +95,7 @@ def test_a_baseline_survives_an_editor_and_windows_line_endings(encoding):
         (lambda text: text[:-20], "not a whole baseline"),
         (lambda text: text.replace('"q2"', '<<<<<<< HEAD\n"q2"'), "base.json:12"),
         (lambda text: "[]", "not a baseline"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade truemark"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade truemark"),
         (lambda text: text.replace('"asked":1', '"asked":0'), "damaged"),
         (lambda text: text.replace('"passed":1', '"passed":2'), "do not add up"),
         (lambda text: text.replace('{"bot"', '{"other"'), "one result for each target"),

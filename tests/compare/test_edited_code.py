@@ -67,6 +67,23 @@ def test_only_an_edit_to_the_grading_makes_a_baseline_not_comparable(suite, name
     assert command("run", suite, "--baseline", "baseline.json").code == code
 
 
+def test_an_edit_to_a_checks_data_makes_a_baseline_not_comparable_until_it_is_renewed():
+    reading = (
+        "from pathlib import Path\ndef check(case, reply): return reply in Path('words.txt').read_text()"
+    )
+    Path("allowed.py").write_text(reading)
+    Path("words.txt").write_text("Lima")
+    suite = write_suite(cases=["Lima"], targets=["column:input"], checks=[{"python": "allowed.py:check"}])
+    trusted = command("run", suite, "--save", "baseline.json", "--json").json["run"]
+    assert command("run", suite, "--baseline", "baseline.json").code == 0
+    Path("words.txt").write_text("Lima, Cusco")
+    loosened = command("run", suite, "--baseline", "baseline.json")
+    assert loosened.code == 3 and "reads has changed: words.txt" in loosened.out
+    command("regrade", trusted)
+    command("show", trusted, "--save", "baseline.json")
+    assert command("run", suite, "--baseline", "baseline.json").code == 0
+
+
 def test_regrade_uses_an_edited_helper(suite):
     edit("rules/matching.py", "part in whole", "False")
     assert command("regrade", "--json").target["failed"] == 1

@@ -267,6 +267,8 @@ def _changed_checks(old: Snapshot, new: Snapshot, shared: Sequence[str]) -> Iter
     for names, what in ((gone & come, "changed"), (gone - come, "removed"), (come - gone, "added")):
         if names:
             yield f"Checks {what}: {listed(sorted(names), MAX_NAMED)}."
+    if edited := sorted(name for name, digest in old.files.items() if new.files.get(name, digest) != digest):
+        yield f"Data that a check or judge reads has changed: {listed(edited, MAX_NAMED)}."
 
 
 def _checks_in_use(snapshot: Snapshot, shared: Sequence[str]) -> dict[str, str]:

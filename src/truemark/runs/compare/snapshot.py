@@ -27,7 +27,8 @@ WIN_RATE = "win rate"
 Share = Annotated[float, Field(ge=0, le=1)]
 
 FORMAT = "truemark baseline"
-VERSION = 1
+# Version 2 added `files`. A baseline without any is still written as version 1.
+VERSION = 2
 _HEAD = ("suite", "max_drop", "regression", "targets", "judges", "checks")
 _REMEDY = "Restore it, or make a new one with: truemark run SUITE --save FILE"
 
@@ -108,7 +109,8 @@ class CaseResults:
 class Snapshot:
     """`source` is a run's id or a file's name. `unmeasured` says why a target has no score.
 
-    `checks` and `judges` hold fingerprints; the checks' are by name. Only a stored run has the rest:
+    `checks` and `judges` hold fingerprints; the checks' are by name. `files` has the digests of the data
+    files in the suite's folder that their Python code read. Only a stored run has the rest:
     `tries` by target and case, the targets whose replies were `collected` and so cannot be asked again, and
     the `mean_check` whose mean is its headline figure, if it has one.
     """
@@ -121,6 +123,7 @@ class Snapshot:
     judges: list[str]
     checks: dict[str, str]
     cases: dict[str, CaseResults]
+    files: dict[str, str] = field(default_factory=dict)
     is_stored: bool = False
     is_preview: bool = False
     unmeasured: dict[str, str] = field(default_factory=dict)
@@ -152,6 +155,7 @@ def snapshot_of(store: Store, run: Run) -> Snapshot:
     tries: dict[str, dict[str, Tries]] = {}
     for trial in store.confirming.read(run):
         tries.setdefault(trial.target, {}).setdefault(trial.case, Tries()).add(trial)
+    read = (file for part in (plan.checks, plan.judges) for grader in part for file in grader.files.items())
     return Snapshot(
         source=run.id,
         suite=run.suite,
@@ -161,6 +165,7 @@ def snapshot_of(store: Store, run: Run) -> Snapshot:
         judges=[judge.fingerprint for judge in plan.judges],
         checks=checks,
         cases=cases,
+        files={name: digest for name, digest in read if digest and not Path(name).is_absolute()},
         is_stored=True,
         is_preview=run.is_preview,
         unmeasured={target.name: f"{target.status}: {target.cause}" for target in summary.unscored},
@@ -254,7 +259,7 @@ def read_baseline(path: Path) -> Snapshot:
     if not path.exists():
         raise InputError(f"There is no baseline at {path}. Make one with: truemark run SUITE --save {path}")
     data = _document(path)
-    written = {key: data[key] for key in (*_HEAD, "cases") if key in data}
+    written = {key: data[key] for key in (*_HEAD, "files", "cases") if key in data}
     try:
         snapshot = TypeAdapter(Snapshot).validate_python(written | {"source": str(path)})
     except ValidationError as error:
@@ -271,6 +276,7 @@ def read_baseline(path: Path) -> Snapshot:
 def _lines(snapshot: Snapshot) -> Iterator[bytes]:
     head = {"format": FORMAT, "version": VERSION} | {key: getattr(snapshot, key) for key in _HEAD}
     head["targets"] = sorted(snapshot.targets)
+    head |= {"files": snapshot.files} if snapshot.files else {"version": 1}
     yield b"{"
     yield from (_member(key, value) + b"," for key, value in head.items())
     yield b'"cases": {'
@@ -303,8 +309,8 @@ def _document(path: Path) -> dict[str, Any]:
         raise InputError(
             Problem("This is not a baseline. Make one with: truemark run SUITE --save FILE", path)
         )
-    if (version := data.get("version")) != VERSION:
-        message = f"This baseline has format version {version!r}, and this truemark reads version {VERSION}."
+    if (version := data.get("version")) not in range(1, VERSION + 1):
+        message = f"This baseline has format version {version!r}, and this truemark reads up to {VERSION}."
         raise InputError(Problem(f"{message} Upgrade truemark.", path))
     return data
 
