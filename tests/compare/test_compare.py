@@ -28,6 +28,17 @@ def test_cases_pair_by_id_in_any_order_and_new_ones_are_left_out():
     assert (result.code, result.target["delta"], result.target["added"]) == (0, 0, ["c"])
 
 
+def test_the_slices_p_values_are_corrected_for_their_number():
+    columns = {f"q{n}": {"tags": "few" if n < 6 else f"other{n}"} for n in range(9)}
+    old = run_id(dict.fromkeys(columns, "ok"), columns=columns)
+    new = run_id(
+        {case: "no" if cells["tags"] == "few" else "ok" for case, cells in columns.items()}, columns=columns
+    )
+    assert command("compare", old, new, "--json").target["slices"]["few"]["p_value"] == 2 / 2**6
+    [row] = [line for line in command("compare", old, new).out.splitlines() if line.startswith("  few")]
+    assert row.endswith("p = 0.125")
+
+
 def test_the_report_shows_slices_and_both_replies_of_what_changed():
     columns = {"q1": {"tags": "delivery"}, "q2": {"tags": "prices"}}
     old = run_id({"q1": "ok, by Friday", "q2": "ok"}, columns=columns)

@@ -189,6 +189,14 @@ def test_the_confusion_matrix_keeps_errors_and_other_answers(check, form):
     assert command("regrade", "--json").json["grades_repeated"] == 0
 
 
+@pytest.mark.parametrize(("replies", "has_matrix"), [("aaabbb", False), ("aabbbb", True)])
+def test_a_perfect_matrix_is_printed_as_its_f1_alone(replies, has_matrix):
+    cases = [{"input": f"q{n}", "expected": "ab"[n // 3], "reply": reply} for n, reply in enumerate(replies)]
+    path = write_suite(cases=cases, targets=["column:reply"], checks=[{"equals": "{{ expected }}"}])
+    printed = command("run", path).out
+    assert "macro F1" in printed and ("expected \\ given" in printed) == has_matrix
+
+
 def test_a_corrected_label_moves_in_the_matrix_and_unlike_answers_have_none():
     def confusion(verb, labels):
         cases = [

@@ -1,7 +1,7 @@
 """A comparison in words, as data that the terminal, files and pages all show; and its printing."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from statistics import fmean
 
@@ -132,21 +132,26 @@ def _target_text(comparison: Comparison, target: TargetComparison, limit: int | 
         return TargetText(title=title, cause=target.cause)
     gaps = sorted([target.gap, *target.mean_gaps.values()], key=lambda g: g.measure != comparison.mean_check)
     figures = {gap.measure: _figure(comparison, gap, _meaning(comparison, target, gap)) for gap in gaps}
-    moved = sorted(
-        (each for each in target.slices.items() if each[1].delta), key=lambda each: each[1].p_value
-    )
     changed = [change_text(comparison, target, change) for change in target.changed[:limit]]
     return TargetText(
         title=title,
         fall=" ".join(str(figures[measure]) for measure in figures if measure in target.fallen) or None,
         figures=list(figures.values()),
         notes=list(_notes(target)),
-        slices={name: _figure(comparison, gap, "") for name, gap in moved},
+        slices={name: _figure(comparison, gap, "") for name, gap in _corrected(target.slices) if gap.delta},
         changed=changed,
         more_changed=len(target.changed) - len(changed),
         added=target.added,
         vanished=[change.case for change in target.changed if change.kind == "vanished"],
     )
+
+
+def _corrected(slices: Mapping[str, Gap]) -> Iterator[tuple[str, Gap]]:
+    """Clearest first, with Holm's correction: of many slices, some would look clear by chance."""
+    p_value = 0.0
+    for place, (name, gap) in enumerate(sorted(slices.items(), key=lambda each: each[1].p_value)):
+        p_value = min(max(p_value, (len(slices) - place) * gap.p_value), 1.0)
+        yield name, replace(gap, p_value=p_value)
 
 
 def _figure(comparison: Comparison, gap: Gap, meaning: str) -> Figure:
@@ -258,7 +263,8 @@ def _print_slices(screen: Screen, slices: dict[str, Figure]) -> None:
     rows = [[name, f"{f.cases:,}", f.old, f.new, f.change, f.interval, f.p_value] for name, f in shown]
     screen.line()
     screen.table(
-        [f"{shown[0][1].label}, by slice", "cases", "old", "new", "change", "95% interval", ""], rows
+        [f"{shown[0][1].label}, by slice", "cases", "old", "new", "change", "95% interval", "corrected p"],
+        rows,
     )
     if len(slices) > MAX_SLICES:
         screen.line(f"  and {len(slices) - MAX_SLICES:,} more slices; --json lists them all")

@@ -120,12 +120,14 @@ def _fields(targets: Sequence[TargetSummary]) -> Iterator[FigureTable]:
 
 def _classes(targets: Sequence[TargetSummary]) -> Iterator[FigureTable]:
     for check in targets[0].confusion:
-        if len(targets) > 1:
+        # A perfect matrix says no more than its F1.
+        confused = [target for target in targets if target.confusion[check].macro_f1 < 1]
+        if len(targets) > 1 or not confused:
             rows = [[t.name, wording.share(t.confusion[check].macro_f1)] for t in targets]
-            more = f"The confusion of the first {MAX_MATRICES} follows; --json has that of all."
-            notes = [more] if len(targets) > MAX_MATRICES else []
+            more = f"The confusion of the first {MAX_MATRICES} that erred follows; --json has that of all."
+            notes = [more] if len(confused) > MAX_MATRICES else []
             yield FigureTable(f"Classes: {check}", ["target", "macro F1"], rows, notes)
-        yield from (_matrix(check, t.name, t.confusion[check]) for t in targets[:MAX_MATRICES])
+        yield from (_matrix(check, t.name, t.confusion[check]) for t in confused[:MAX_MATRICES])
 
 
 def _matrix(check: str, target: str, confusion: Confusion) -> FigureTable:

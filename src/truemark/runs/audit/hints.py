@@ -242,9 +242,9 @@ def thin_branches(audited: AuditedRun) -> Iterator[Finding]:
         if cases[check] < MIN_BRANCH_CASES or trials < MIN_BRANCH_TRIALS:
             yield Finding(
                 "thin_branch",
-                f"The branch '{check}' ({branch}) is too small to measure: it has {cases[check]:,} of the "
-                f"cases and {trials:,} of each target's trials.",
-                f"Give it at least {MIN_BRANCH_CASES} cases, with enough `repeats` for "
+                f"The check '{check}' ({branch}) applies to {cases[check]:,} of the cases and {trials:,} of "
+                "each target's trials, which is too few to measure: add cases or `repeats`.",
+                f"A check with `when` or `unless` needs at least {MIN_BRANCH_CASES} cases and "
                 f"{MIN_BRANCH_TRIALS} trials.",
                 check,
             )

@@ -37,10 +37,13 @@ def queue(request: PageRequest) -> web.Response:
 def item(request: PageRequest) -> web.Response:
     found, tab = _item_of(request), _tab(request)
     before, after = Queue(request.store.database).around(found, tab)
-    marked = grounding(found.verdict, found.response, found.context, MAX_TEXT_CHARS)
+    # In the random sample, a label that leans on the verdict would flatter the gate.
+    is_blind = found.chosen_by == RANDOM and found.hallucinated is None
+    verdict = {"claims": []} if is_blind else found.verdict
+    marked = grounding(verdict, found.response, found.context, MAX_TEXT_CHARS)
     turns = conversation_of(found.query, found.history).turns
     shown = {"item": found, "grounding": marked, "turns": turns, "in_tab": _IN_TAB[tab]}
-    return request.render("queue_item.html", **shown, before=before, after=after)
+    return request.render("queue_item.html", **shown, is_blind=is_blind, before=before, after=after)
 
 
 def up_to_list(request: PageRequest) -> web.Response:
