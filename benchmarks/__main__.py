@@ -16,7 +16,7 @@ from benchmarks.measuring import Job
 # Each is a module with SIZES, UNIT, and `measure(job)`, which works in an empty folder and yields results.
 FEATURES = (
     *("start", "runs", "memory", "suites", "stored"),
-    *("verdicts", "contexts", "logs", "serve", "proxy", "viewer", "board", "cluster"),
+    *("verdicts", "contexts", "turns", "logs", "serve", "proxy", "viewer", "board", "cluster"),
 )
 
 

@@ -158,3 +158,10 @@ def test_a_counter_that_a_function_keeps_is_no_edit_to_it():
     keys = {"cases": SUMS, "targets": {"bot": fails_at_first}, "checks": ANSWER, "concurrency": 1}
     assert "resume=True" in str(truemark.run(**keys))
     assert truemark.run(**keys, resume=True)["bot"].passed == 3
+
+
+def test_a_fault_in_the_programs_own_rows_is_raised_as_it_is():
+    rows = ({"input": int(text)} for text in ("1", "x"))
+    with pytest.raises(ValueError, match="invalid literal") as error:
+        truemark.run(cases=rows, targets=[adds], checks=[{"contains": "1"}])
+    assert not isinstance(error.value, InputError)

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.cli import write_suite
 
-from truemark import regrade, run
+from truemark import NotMeasured, regrade, run
 from truemark.records import Case, Columns, Message
+from truemark.store import Store
 from truemark.suite import load_suite, paging
 from truemark.suite.paging import Cases
 
@@ -62,6 +63,18 @@ def test_a_regrade_finds_cases_that_were_shuffled_corrected_and_deleted(on_file)
     write_cases(row | {"expected": row["reply"]} for row in Random(0).sample(rows, 15))
     (target,) = regrade().summary.targets
     assert (target.asked, target.passed, target.failed) == (40, 30, 10)
+    with Store() as store:
+        assert [case.id for case in store.runs.outline(store.runs.get())] == [row["id"] for row in rows]
+
+
+def test_a_temporary_folder_that_cannot_be_written_is_named_as_the_cause(on_file, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "missing")
+    with pytest.raises(NotMeasured, match="TMPDIR"):
+        run(
+            cases=[{"input": "Why?", "reply": "ok"}] * 20,
+            targets=["column:reply"],
+            checks=[{"contains": "ok"}],
+        )
 
 
 def test_a_loaded_suite_holds_few_of_its_cases_in_memory():

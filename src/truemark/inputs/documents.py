@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NoReturn, TypeVar, get_args
@@ -79,15 +80,16 @@ class Node(NamedTuple):
 
 def parse(text: str, path: Path) -> Node:
     """The document's root. Raises `InputError`."""
+    import yaml
+
+    with suppress(yaml.YAMLError):
+        return _Reader(text, path, iter(yaml.cyaml.CParser(text).get_event, None)).root()
+    # That parser is fast, but knows only YAML 1.1, which refuses JSON's spelling of an emoji.
     from ruamel.yaml import YAML
-    from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
     from ruamel.yaml.error import YAMLError
 
     try:
-        try:
-            return _Reader(text, path, iter(CParser(text).get_event, None)).root()
-        except YAMLError:  # The fast C parser knows only YAML 1.1, which refuses `{input: Why?}`.
-            return _Reader(text, path, YAML(typ="safe", pure=True).parse(text)).root()
+        return _Reader(text, path, YAML(typ="safe", pure=True).parse(text)).root()
     except InputError:
         raise
     except YAMLError as error:

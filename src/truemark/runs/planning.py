@@ -63,7 +63,7 @@ def _key_columns(suite: Suite) -> set[str]:
 
 def _filled(suite: Suite, check: SuiteCheck) -> Check | None:
     """The check, as the first case that it applies to fills it in."""
-    case = next((case for case in suite.cases if check.applies_to(case) or not check.templates), None)
+    case = suite.first_cases.get(check.name) if check.templates else suite.cases[0]
     return check.for_case(case) if case else None
 
 

@@ -84,10 +84,7 @@ async def _grade_again(runner: TrialRunner, store: Store, run: Run) -> tuple[int
 
 
 def _cases_as_asked(suite: Suite, store: Store, run: Run) -> Iterator[Case]:
-    """Today's version of each case, so that a corrected `expected` counts, unless its question changed.
-
-    Those that the suite no longer has come last.
-    """
+    """Today's version of each case, so that a corrected `expected` counts, unless its question changed."""
     models = (target.model for target in suite.targets)
     replies = {column for model in models if model.kind == "column" for column in model.columns()}
     question = asked_columns(suite) - replies

@@ -155,8 +155,7 @@ def _endpoint(spec: ModelSpec) -> Hashable:
 
 def _without_most_cases(suite: Suite) -> Suite:
     """Cases travel with their trials. One for each check lets a worker prove that it has the same checks."""
-    firsts = (next((case for case in suite.cases if check.applies_to(case)), None) for check in suite.checks)
-    needed = {suite.cases[0].id, *(case.id for case in firsts if case)}
+    needed = {case.id for case in (suite.cases[0], *suite.first_cases.values())}
     return replace(
         suite.with_cases(needed),
         settings=suite.settings.model_copy(update={"cases": None}),

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import lru_cache
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ class Runs:
         row = {name: getattr(run, name) for name in _RUN_FIELDS} | {"spent": 0}
         with self._database.write() as connection:
             connection.execute(runs.insert(), row)
-            replace_cases(connection, run, planned)
+            _add_cases(connection, run, planned)
 
     def update(self, run: Run, **changes: Any) -> Run:
         with self._database.write() as connection:
@@ -143,8 +143,8 @@ class Runs:
         query = select(cases.c.checks, func.count()).where(cases.c.run_id == run.id)
         counts: Counter[str] = Counter()
         with self._database.read() as connection:
-            for checks, count in connection.execute(query.group_by(cases.c.checks)):
-                counts.update(dict.fromkeys(checks, count))
+            for checks, number in connection.execute(query.group_by(cases.c.checks)):
+                counts.update(dict.fromkeys(checks, number))
         return counts
 
     def delete_unlabelled(self, run: Run, *, dry_run: bool) -> int | None:
@@ -152,10 +152,10 @@ class Runs:
         with self._database.write() as connection:
             if connection.scalar(select(func.count()).where(labels.c.run_id == run.id)):
                 return None
-            count = connection.scalar(select(func.count()).where(trials.c.run_id == run.id))
+            number = connection.scalar(select(func.count()).where(trials.c.run_id == run.id))
             if not dry_run:
                 connection.execute(runs.delete().where(runs.c.id == run.id))
-            return count
+            return number
 
     def claim(self, run: Run) -> AbstractContextManager[None]:
         """Be the only process that writes this run's trials."""
@@ -196,51 +196,57 @@ def revise(connection: Connection, run_id: str, **changes: Any) -> None:
     connection.execute(_REVISE, {"run": run_id, **changes})
 
 
-def replace_cases(connection: Connection, run: Run, planned: Iterable[PlannedCase]) -> None:
-    connection.execute(cases.delete().where(cases.c.run_id == run.id))
-    insert = cases.insert()
-    for batch in _batches(_case_row(run.id, position, case) for position, case in enumerate(planned)):
-        texts = run.plan.hidden([[row["messages"], row["cells"]] for row in batch])
-        for row, (messages, cells) in zip(batch, texts, strict=True):
-            row.update(messages=messages, cells=cells)
-        execute_many(connection, insert, batch)
+def _add_cases(connection: Connection, run: Run, planned: Iterable[PlannedCase]) -> None:
+    insert, positions = cases.insert(), count()
+    for batch in _batches(planned):
+        rows = [row | {"run_id": run.id, "position": next(positions)} for row in _case_rows(run, batch)]
+        execute_many(connection, insert, rows)
 
 
-def replan_cases(connection: Connection, run_id: str, planned: Iterable[PlannedCase]) -> None:
-    """Change how the stored cases are graded and sliced, leaving their texts and order as they are."""
-    update = cases.update().where(cases.c.run_id == run_id, cases.c.id == bindparam("case_id"))
-    for batch in _batches({"case_id": each.case.id, **_grading(each)} for each in planned):
-        connection.execute(update, batch)
+def replan_cases(connection: Connection, run: Run, planned: Iterable[PlannedCase], *, texts: bool) -> None:
+    """Change how the stored cases are graded and sliced, and perhaps their `texts`. Their order stays."""
+    update = cases.update().where(cases.c.run_id == bindparam("run"), cases.c.id == bindparam("case"))
+    for batch in _batches(planned):
+        rows = _case_rows(run, batch) if texts else list(map(_grading, batch))
+        for row in rows:
+            row.update(run=run.id, case=row.pop("id"))
+        execute_many(connection, update, rows)
 
 
-def _batches(rows: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    while batch := list(islice(rows, CASES_PER_WRITE)):
+def _batches(planned: Iterable[PlannedCase]) -> Iterator[list[PlannedCase]]:
+    left = iter(planned)
+    while batch := list(islice(left, CASES_PER_WRITE)):
         yield batch
 
 
 def _grading(planned: PlannedCase) -> dict[str, Any]:
-    return {"slices": planned.slices, "checks": planned.checks, "answer_key": planned.answer_key}
+    slices, checks = planned.slices, planned.checks
+    return {"id": planned.case.id, "slices": slices, "checks": checks, "answer_key": planned.answer_key}
 
 
 def _run(row: AnyRow) -> Run:
     return Run(**{**row._asdict(), "plan": Plan.from_json(row.plan), "only": tuple(row.only)})
 
 
-def _input_turn(case: Case) -> dict[str, Any]:
+def _case_rows(run: Run, batch: list[PlannedCase]) -> list[dict[str, Any]]:
+    """Every case enters the store through here, where it loses its secrets."""
+    texts = run.plan.hidden([[_turns(each.case), each.case.columns] for each in batch])
+    return [
+        {
+            **_grading(planned),
+            "repeats": planned.case.repeats,
+            "audio": planned.case.audio and str(planned.case.audio),
+            "tags": planned.case.tags,
+            "messages": messages,
+            "cells": cells,
+        }
+        for planned, (messages, cells) in zip(batch, texts, strict=True)
+    ]
+
+
+def _turns(case: Case) -> list[dict[str, Any]]:
     """An input that is more than text is stored after the earlier turns."""
-    return Message("user", parts=case.parts).to_json() | {"is_input": True}
-
-
-def _case_row(run_id: str, position: int, planned: PlannedCase) -> dict[str, Any]:
-    case = planned.case
-    return {
-        "run_id": run_id,
-        "id": case.id,
-        "position": position,
-        "repeats": case.repeats,
-        **_grading(planned),
-        "audio": case.audio and str(case.audio),
-        "tags": case.tags,
-        "messages": [turn.to_json() for turn in case.messages] + ([_input_turn(case)] if case.parts else []),
-        "cells": case.columns,
-    }
+    turns = [turn.to_json() for turn in case.messages]
+    if case.parts:
+        turns.append(Message("user", parts=case.parts).to_json() | {"is_input": True})
+    return turns

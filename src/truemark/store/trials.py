@@ -27,7 +27,7 @@ from truemark.checks.limits import latency
 from truemark.records import Attempt, Failure, Grade, Message, Passage, Reply, State, ToolCall, Trial, Usage
 from truemark.store.database import AnyRow, Database, execute_many
 from truemark.store.plans import Plan, PlannedCase
-from truemark.store.runs import Run, replace_cases, replan_cases, revise
+from truemark.store.runs import Run, replan_cases, revise
 from truemark.store.schema import cases, earlier_trials, trials
 
 MARKS = {True: "P", False: "F", None: "U"}
@@ -247,10 +247,8 @@ class Trials:
             if not alike:
                 blank = {"state": "ungraded", "marks": "", "decision": None, "score": None}
                 connection.execute(trials.update().where(graded).values(blank))
-            if not same_cases:
-                replace_cases(connection, run, planned)
-            elif plan.layout != run.plan.layout:
-                replan_cases(connection, run.id, planned)
+            if not same_cases or plan.layout != run.plan.layout:
+                replan_cases(connection, run, planned, texts=not same_cases)
             revise(connection, run.id, plan=plan)
 
     def _of_run(self, table: Table, run: Run) -> ColumnElement[bool]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, takewhile
@@ -59,7 +60,8 @@ def read_cases(
     def flat_row(row: Row) -> Row:
         return replace(row, cells=Columns(flat(row.cells))) if "vars" in row.cells else row
 
-    with source.reading("cases"):
+    # What a program's own rows raise is left to reach that program.
+    with nullcontext() if isinstance(written, GivenRows) else source.reading("cases"):
         if isinstance(written, list):
             rows: Iterable[Row] = _inline_rows(source, written, flat)
         elif isinstance(written, GivenRows):
@@ -156,8 +158,9 @@ def _fill(
             )
             if not case_id:
                 case = replace(case, id=_made_id(row, case, asked_columns, made_ids))
-            if case.id in listing.lines:
-                raise ValueError(f"The id '{case.id}' is also on line {listing.lines[case.id]}. Rename one.")
+            if (line := listing.lines.get(case.id)) is not None:
+                where = f"on line {line}" if line > 0 else "an earlier case's"
+                raise ValueError(f"The id '{case.id}' is also {where}. Rename one.")
         except ValueError as error:
             yield Problem(str(error), listing.file, row.line)
             continue

@@ -3,12 +3,14 @@
 import pickle
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 from itertools import chain, islice, starmap
 from operator import attrgetter
 from typing import Any
 
+from truemark.errors import NotMeasured
 from truemark.records import Case
 
 CASES_PER_PAGE = 100
@@ -84,9 +86,15 @@ class Cases:
         self._bytes += len(pickled)
         if self._bytes <= MAX_BYTES_IN_MEMORY and self._count <= MAX_CASES_IN_MEMORY:
             self._first_pages.append(page)
-        else:
+            return
+        try:
             self._file = self._file or _PageFile()
             self._file.append(pickled)
+        except OSError as error:
+            raise NotMeasured(
+                f"So many cases need a temporary file, which cannot be written: {error.strerror}. "
+                "Free some space in the temporary folder, or name another in TMPDIR."
+            ) from None
 
 
 class _PageFile:
@@ -94,12 +102,10 @@ class _PageFile:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.raw.close)
         self._places: list[tuple[int, int]] = []
         self._end = 0
         self._seeking = threading.Lock()
-
-    def __del__(self) -> None:
-        self._file.close()
 
     def __iter__(self) -> Iterator[list[Case]]:
         for start, size in self._places:
@@ -112,5 +118,6 @@ class _PageFile:
         with self._seeking:
             self._file.seek(self._end)
             self._file.write(pickled)
+            self._file.flush()
         self._places.append((self._end, len(pickled)))
         self._end += len(pickled)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -159,6 +160,16 @@ class Suite:
 
     def checks_for(self, case: Case) -> list[SuiteCheck]:
         return [check for check in self.checks if check.applies_to(case)]
+
+    @cached_property
+    def first_cases(self) -> dict[str, Case]:
+        """By the name of each check that applies to a case, the first such case."""
+        found: dict[str, Case] = {}
+        for case in self.cases:
+            found |= {c.name: case for c in self.checks if c.name not in found and c.applies_to(case)}
+            if len(found) == len(self.checks):
+                break
+        return found
 
     def narrowed(self, only: Sequence[str]) -> Self:
         """The cases that match these `COLUMN=VALUE` filters: any value of a column, and every column."""

@@ -117,7 +117,7 @@ def show(
             if run.plan.pairwise and as_json:
                 listed["pairs"] = [pair_json(pair, *_replies_in(store, run, pair)) for pair in pairs]
                 listed["more_pairs"] = more_pairs
-            if (target or case_id) and not (as_json or report.comparison):
+            if (target or case_id) and not (as_json or report.comparison or report.summary.unscored):
                 _print_results(report.summary, target)
             else:
                 print_report(sys.stdout, report, as_json=as_json, **listed)

@@ -116,7 +116,7 @@ def _load(run: Run) -> tuple[Suite, str | None]:
 
 
 def _uses_judges(suite: Suite, check: SuiteCheck) -> bool:
-    case = next((case for case in suite.cases if check.applies_to(case)), None)
+    case = suite.first_cases.get(check.name)
     return case is None or check.for_case(case).needs_judges() is not False
 
 
