@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from truemark.inputs.fields import dig, text_at
 from truemark.providers.conversation import conversation, with_ids
-from truemark.providers.formats import FORMATS, ChatResponse, ChatSettings, FormatName, Json, responses_params
+from truemark.providers.formats import (
+    FORMATS,
+    ChatResponse,
+    ChatSettings,
+    FormatName,
+    Json,
+    openai_native,
+    responses_params,
+)
 from truemark.providers.hosts import HOSTS, OPENAI_MODEL, api_version, at_own_address, call_url
 from truemark.providers.prices import price
 from truemark.providers.replies import (
@@ -247,8 +255,9 @@ def _reply(answer: ChatResponse, text: str, usage: Usage, name: FormatName, requ
         return Reply(text, model, usage, stop=stop, raw=raw)
     place = len(request.case.messages) + len(request.turns) + 2 if request else 0
     calls = with_ids(map(read_call, within_the_limit(answer.calls)), place)
-    is_kept = not is_deeper(answer.native, MAX_ARGUMENT_DEPTH + LEVELS_AROUND_ARGUMENTS)
-    turn = Message("assistant", text, tool_calls=calls, native={name: answer.native} if is_kept else None)
+    native = openai_native(answer.native, text, calls) if name == "openai" else answer.native
+    is_kept = not is_deeper(native, MAX_ARGUMENT_DEPTH + LEVELS_AROUND_ARGUMENTS)
+    turn = Message("assistant", text, tool_calls=calls, native={name: native} if is_kept else None)
     return Reply(text, model, usage, stop=stop, raw=raw, tool_calls=calls, turns=(turn,))
 
 

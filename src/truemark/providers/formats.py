@@ -153,19 +153,23 @@ def _openai_call(call: ToolCall, native: Json) -> Json:
     return kept | {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
+def openai_native(message: Json, text: str, calls: tuple[ToolCall, ...]) -> Json:
+    """The server's message as it is to be sent back, worked out once since each later step sends it."""
+    # Reasoning goes back under whichever name it came. `annotations` belongs to responses alone.
+    kept = {key: value for key, value in message.items() if value and key != "annotations"}
+    written = {"tool_calls": list(map(_openai_call, calls, _native_calls(message)))} if calls else {}
+    return {"role": "assistant", "content": text} | kept | written
+
+
 def _openai_message(turn: Message, settings: ChatSettings) -> Json:
-    if native := _native(turn, "openai"):
-        # Reasoning goes back under whichever name it came. `annotations` belongs to responses alone.
-        message: Json = {"role": turn.role, "content": turn.content}
-        message |= {key: value for key, value in native.items() if value and key != "annotations"}
-        if turn.tool_calls:
-            message["tool_calls"] = list(map(_openai_call, turn.tool_calls, _native_calls(native)))
-    else:
-        message = openai_turn(turn)
-    if settings.drops_broken_arguments:
-        for call, written in zip(turn.tool_calls, message.get("tool_calls", ()), strict=False):
-            written["function"]["arguments"] = as_text(_object(call.arguments))
-    return message
+    message: Json = _native(turn, "openai") or openai_turn(turn)
+    if not (settings.drops_broken_arguments and turn.tool_calls):
+        return message
+    calls = [
+        written | {"function": {"name": call.name, "arguments": as_text(_object(call.arguments))}}
+        for call, written in zip(turn.tool_calls, message["tool_calls"], strict=False)
+    ]
+    return message | {"tool_calls": calls}
 
 
 def _native_calls(message: Any) -> list[Json]:
