@@ -227,7 +227,7 @@ LIMITS = [
         replies.MAX_ARGUMENT_DEPTH,
         lambda n: reports_calls(f'{{"name": "find", "arguments": {nested(n)}}}'),
     ),
-    Limit("A tool's result", toolbox.MAX_RESULT_CHARS, lambda n: calls_tools(result=n)),
+    Limit("A tool's result", toolbox.MAX_RESULT_CHARS, lambda n: calls_tools(result=n), True),
     Limit("A target's trials", cases.MAX_TRIALS, plans_trials),
     Limit(
         "A judge's `votes`",
@@ -309,13 +309,17 @@ ENDLESS: dict[str, Callable[[], Any]] = {
     "deep JSON in a cases file": lambda: reads("a.jsonl", f'{{"a": {nested(10**6)}}}'),
     "deep JSON in a cell": lambda: is_decided(cases=[{"reply": "ok", "messages": nested(10**5)}]),
     "deep JSON in a response's body": lambda: reads_body(f'{{"text": {nested(10**6)}}}'),
-    "a stream of one endless line": lambda: reads_body("data: {" + " " * 30_000_000 + "\n"),
-    "a stream of nothing but line ends": lambda: reads_body("data: a" + "\n" * 30_000_000),
-    "millions of tool calls": lambda: reports_calls("[" + "{}," * 5_000_000 + "{}]"),
     "deep JSON in a request to the proxy": lambda: served(
         f'{{"messages": [{nested(1000)}], "truemark": {{}}}}'
     ),
     "deep JSON in a judge's answer": lambda: reads_judge(f'{{"pass": {nested(90_000)}}}'),
+}
+
+# So must these, which take large inputs.
+ENDLESS_AND_LARGE: dict[str, Callable[[], Any]] = {
+    "a stream of one endless line": lambda: reads_body("data: {" + " " * 30_000_000 + "\n"),
+    "a stream of nothing but line ends": lambda: reads_body("data: a" + "\n" * 30_000_000),
+    "millions of tool calls": lambda: reports_calls("[" + "{}," * 5_000_000 + "{}]"),
 }
 
 # These may be taken or turned away, but within the same caps.

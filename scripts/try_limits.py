@@ -17,7 +17,7 @@ from typing import Any
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # For the scripted model server.
 
-from limits_tried import AWKWARD, ENDLESS, LIMITS
+from limits_tried import AWKWARD, ENDLESS, ENDLESS_AND_LARGE, LIMITS
 
 from truemark import InputError
 
@@ -33,7 +33,8 @@ def trials(*, quick: bool) -> Iterator[tuple[str, Callable[[], Any], set[str]]]:
         if limit.bring and not (quick and limit.is_large):
             yield f"{limit.row}, {limit.most:,}: at the limit", partial(limit.bring, limit.most), {TAKEN}
             yield f"{limit.row}, {limit.most:,}: past it", partial(limit.bring, limit.most + 1), {TURNED_AWAY}
-    yield from ((name, bring, {TURNED_AWAY}) for name, bring in ENDLESS.items())
+    endless = ENDLESS if quick else ENDLESS | ENDLESS_AND_LARGE
+    yield from ((name, bring, {TURNED_AWAY}) for name, bring in endless.items())
     yield from ((name, bring, {TAKEN, TURNED_AWAY}) for name, bring in AWKWARD.items())
 
 
