@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support.comparing import command
 
+from truemark.board import verify_site
+from truemark.runs.compare import read_baseline
 from truemark.store import Store
 from truemark.store.queue import Queue
 from truemark.store.schema import VERSION
@@ -23,11 +25,19 @@ def restore(folder):
         database.executescript((folder / "store.sql").read_text(encoding="utf-8"))
 
 
-@pytest.fixture(params=sorted(HERE.glob("v*")), ids=lambda folder: folder.name)
+@pytest.fixture(params=sorted(folder.name for folder in HERE.glob("v*")))
 def old_files(request, monkeypatch):
     monkeypatch.delenv("TRUEMARK_STORE", raising=False)
-    shutil.copytree(request.param, ".", dirs_exist_ok=True)
-    restore(request.param)
+    shutil.copytree(HERE / request.param, ".", dirs_exist_ok=True)
+    restore(HERE / request.param)
+    return request.param
+
+
+since_v2 = pytest.mark.parametrize("old_files", ["v2"], indirect=True)
+
+
+def assistant_run(store):
+    return store.runs.all("assistant")[0]
 
 
 @pytest.mark.parametrize("words", ["show", "run suite.yaml --resume"])
@@ -60,10 +70,10 @@ def test_a_baseline_still_stops_a_regression(old_files, capital, code):
     Path("bot.py").write_text(f"def answer(case):\n    return case['expected'].replace('Lima', '{capital}')")
     with Store() as store:
         trusted = store.runs.get().id
-    # `contains` now grades whole words, so the baseline's grades are first made again.
-    assert "truemark regrade" in command("run", "suite.yaml", "--baseline", "baseline.json").out
-    command("regrade", trusted, "--suite", "suite.yaml")
-    command("show", trusted, "--save", "baseline.json")
+    if old_files == "v1":  # `contains` has since come to grade whole words.
+        assert "truemark regrade" in command("run", "suite.yaml", "--baseline", "baseline.json").out
+        command("regrade", trusted, "--suite", "suite.yaml")
+        command("show", trusted, "--save", "baseline.json")
     assert command("run", "suite.yaml", "--baseline", "baseline.json").code == code
 
 
@@ -86,6 +96,54 @@ def test_a_published_edition_verifies_and_is_rebuilt_byte_for_byte(old_files):
     [row] = json.loads(Path("site/data.json").read_bytes())["rows"]
     assert (row["median"], row["sealed"], row["hidden"]) == (85, True, True)
     assert Path("site/scores/2025-03.json").read_bytes() == edition
+
+
+@since_v2
+def test_conversations_passages_verdicts_pairs_and_notes_are_kept(old_files):
+    with Store() as store:
+        run = assistant_run(store)
+        [trial] = store.trials.read(run, target="careless")
+        reply = trial.outcome
+        assert ("user", "How long is the warranty?") in [(turn.role, turn.content) for turn in reply.turns]
+        [call] = reply.tool_calls
+        assert (call.name, call.arguments, call.result) == ("find_order", {"number": 7}, '{"item":"kettle"}')
+        assert [(passage.id, passage.title) for passage in reply.passages] == [("terms", "Terms")]
+        verdict = trial.grades["grounded"].detail
+        assert (verdict["decision"], verdict["claims"][0]["evidence"]["passage"]) == ("REJECT", "terms")
+        assert [(pair.outcome, pair.votes) for pair in store.pairs.read(run)] == [("loss", ["B", "A"])]
+        labels = {(label.check, label.passes, label.note) for label in store.labels.with_notes(run)}
+        assert labels == {("grounded", False, "It is 24."), ("finds", None, "A note alone.")}
+        [waiting] = Queue(store.database).items(labelled=False)
+        assert waiting.history[0] == {"role": "user", "content": "I have a kettle."}
+
+
+@since_v2
+def test_an_assistants_run_is_shown_compared_resumed_and_regraded(old_files):
+    with Store() as store:
+        run = assistant_run(store).id
+    assert list(read_baseline(Path("assistant-baseline.json")).files) == ["reason.txt"]
+    [careful, careless] = command("compare", "assistant-baseline.json", run, "--json").json["targets"]
+    assert (careful["changed"], careless["changed"][0]["confirmation"]) == ([], "confirmed")
+    for words in (
+        f"show {run} --html run.html --csv run.csv",
+        "run assistant.yaml --resume",
+        f"regrade {run}",
+    ):
+        shown = command(*words.split(), "--json").json
+        assert (shown["run"], shown["pairwise"]["targets"]["careless"]["losses"]) == (run, 1)
+        assert [(t["score"], t["retrieval"]["finds"]["mean_recall"]) for t in shown["targets"]] == [
+            (1, 1),
+            (0, 1),
+        ]
+    assert all("find_order" in Path(name).read_text("utf-8") for name in ("run.html", "run.csv"))
+
+
+@since_v2
+def test_a_site_is_made_again_from_its_site_json(old_files):
+    verified = verify_site(Path("site"))
+    assert (verified.faults, verified.absent) == ([], [])
+    # Later releases may word the pages otherwise.
+    assert [name for name in verified.unchecked if not name.endswith((".html", ".css"))] == []
 
 
 def tables_in(folder):

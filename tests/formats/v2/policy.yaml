@@ -13,11 +13,11 @@ rules:  # the first whose conditions all hold decides
     decision: REVIEW
     failure_type: abstained
     next_action: retrieve_more
-  - when: ["no_context"]
+  - when: ["no_context", "not small_talk"]
     decision: REVIEW
     failure_type: poor_retrieval
     next_action: retrieve_more
-  - when: ["other_language", "not wrong_number"]
+  - when: ["other_language", "not wrong_value", "not scorer_failed"]
     decision: REVIEW
     failure_type: uncertain
     next_action: human_review
@@ -25,7 +25,11 @@ rules:  # the first whose conditions all hold decides
     decision: REVIEW
     failure_type: uncertain
     next_action: human_review
-  - when: ["attribution < 0.43", "specificity >= 0.4"]
+  - when: ["attribution < 0.3", "specificity >= 0.4", "context_quality < 0.5"]
+    decision: REJECT
+    failure_type: poor_retrieval
+    next_action: retrieve_more
+  - when: ["attribution < 0.3", "specificity >= 0.4"]
     decision: REJECT
     failure_type: hallucination
     next_action: regenerate_grounded
@@ -37,7 +41,11 @@ rules:  # the first whose conditions all hold decides
     decision: REVIEW
     failure_type: weak_grounding
     next_action: retry_specific
-  - when: ["attribution < 0.59"]
+  - when: ["attribution < 0.45", "context_quality < 0.5"]
+    decision: REVIEW
+    failure_type: poor_retrieval
+    next_action: retrieve_more
+  - when: ["attribution < 0.45"]
     decision: REVIEW
     failure_type: weak_grounding
     next_action: retry_specific
@@ -49,7 +57,7 @@ rules:  # the first whose conditions all hold decides
     decision: REJECT
     failure_type: low_quality
     next_action: regenerate_grounded
-  - when: ["attribution < 0.76"]
+  - when: ["attribution < 0.65"]
     decision: REVIEW
     failure_type: uncertain
     next_action: human_review
