@@ -131,6 +131,8 @@ def _is_data(file: Path, folder: Path) -> bool:
     own_part = set(file.parts) - set(folder.parts)
     if file.suffix in _CODE or any(part.startswith(".") for part in own_part):
         return False
+    if file.is_relative_to(Path(__file__).parents[1]) and not file.is_relative_to(folder):
+        return False  # Checks read truemark's own data on threads, which are taken for a function's.
     return not any(file.is_relative_to(place) for place in _installed())
 
 

@@ -1,6 +1,9 @@
 """Lists in the terminal: of runs, replies, pairs, flips and planned calls."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 
 from truemark.errors import listed
 from truemark.records import Case, Trial
@@ -83,11 +86,13 @@ def print_flips(screen: Screen, regraded: Regraded) -> None:
     screen.heading(
         f"Repeated {counted(regraded.grades_repeated, 'grade')}; {counted(len(flips), 'trial')} flipped"
     )
-    for flip in flips[:MAX_FLIPS]:
+    alike = Counter(replace(flip, repeat=0) for flip in flips)
+    for flip, repeats in islice(alike.items(), MAX_FLIPS):
         change = (f"{flip.before} -> {flip.after}", STATE_STYLES[flip.after])
-        screen.line(f"  {flip.case} on {flip.target}  ", change, f"  {clipped(flip.reason, 200)}")
-    if len(flips) > MAX_FLIPS:
-        screen.line(f"  and {len(flips) - MAX_FLIPS:,} more; --json lists them all")
+        times = f", {repeats} times" if repeats > 1 else ""
+        screen.line(f"  {flip.case} on {flip.target}  ", change, f"{times}  {clipped(flip.reason, 200)}")
+    if left := sum(islice(alike.values(), MAX_FLIPS, None)):
+        screen.line(f"  and {left:,} more; --json lists them all")
 
 
 def print_estimates(screen: Screen, estimates: Sequence[CostEstimate], budget: float | None) -> None:

@@ -12,7 +12,7 @@ from truemark.inputs.files import read_text
 from truemark.providers import ModelSpec
 from truemark.providers.secrets import hidden
 from truemark.records import Case
-from truemark.runs.expected import classes_of, fields_of
+from truemark.runs.expected import Classes, classes_of, fields_of
 from truemark.store import Plan, PlannedCase, PlannedCheck, PlannedTarget, Run
 from truemark.store.plans import PlannedPairwise
 from truemark.suite import Suite, SuiteCheck, Target, cases_fingerprint, fingerprint, slices_of
@@ -28,10 +28,14 @@ def plan_of(suite: Suite, asked_as: Plan | None = None) -> Plan:
     judges = tuple(
         PlannedTarget(j.name, _model_fingerprint(suite, j, None), j.public()) for j in suite.judges
     )
+    classes, fields = classes_of(suite), fields_of(suite)
     return Plan(
         cases_fingerprint=cases_fingerprint(suite.cases),
         targets=asked_as.targets if asked_as else tuple(planned_target(suite, t) for t in suite.targets),
-        checks=tuple(_planned_check(suite, check, judges) for check in suite.checks),
+        checks=tuple(
+            _planned_check(suite, c, judges, classes.get(c.name), fields.get(c.name, {}))
+            for c in suite.checks
+        ),
         judges=judges,
         max_errors=suite.settings.max_errors,
         min_score=suite.settings.min_score,
@@ -97,7 +101,13 @@ def _model_fingerprint(suite: Suite, model: ModelSpec, max_tokens: int | None) -
     return fingerprint(model.fingerprint(suite.folder), max_tokens)
 
 
-def _planned_check(suite: Suite, check: SuiteCheck, judges: Sequence[PlannedTarget]) -> PlannedCheck:
+def _planned_check(
+    suite: Suite,
+    check: SuiteCheck,
+    judges: Sequence[PlannedTarget],
+    classes: Classes | None,
+    fields: dict[str, int],
+) -> PlannedCheck:
     parts = [check.kind, check.check_type.version, _portable(dict(check.options))]
     if filled := _filled(suite, check):
         parts.append(filled.fingerprint())
@@ -105,8 +115,7 @@ def _planned_check(suite: Suite, check: SuiteCheck, judges: Sequence[PlannedTarg
             parts.append([judge.fingerprint for judge in judges])
     fails_an_example = any(not example.passes for example in check.examples)
     planned = PlannedCheck(check.name, check.kind, fingerprint(*parts), check.branch, fails_an_example)
-    classes = classes_of(suite, check)
-    return replace(planned, classes=dict(classes.asked) if classes else {}, fields=fields_of(suite, check))
+    return replace(planned, classes=dict(classes.asked) if classes else {}, fields=fields)
 
 
 def _planned_pairwise(suite: Suite, judges: Sequence[PlannedTarget]) -> PlannedPairwise | None:

@@ -51,8 +51,7 @@ class TrialRunner:
         stem = str(uuid4())[:-12]
         self._trial_ids = (f"{stem}{number:012x}" for number in count())
         self._reports_calls = {target.name: reports_calls(target.settings) for target in plan.targets}
-        with_classes = {check.name for check in plan.checks if check.classes}
-        self._classes = {c.name: classes_of(suite, c) for c in suite.checks if c.name in with_classes}
+        self._classes = classes_of(suite) if any(check.classes for check in plan.checks) else {}
         # From the plan, because in a regrade the suite's prompts may no longer be those that were sent.
         self._prompts = {
             target.name: Prompt(

@@ -73,7 +73,7 @@ class _FilterSql:
 
     def on_cases(self) -> Where:
         """For a query of `cases`. A case without trials can match too."""
-        some_trial = exists().where(_SAME_CASE, self._of_trial())
+        some_trial = exists().where(_SAME_CASE, self._of_trial()).correlate_except(trials)
         words = [self._in_case(word) | some_trial.where(self._in_reply(word)) for word in self._words]
         needs_trial = self._wanted.show or self._wanted.expected
         return and_(self._of_case(), some_trial if needs_trial else true(), *words)
@@ -81,7 +81,8 @@ class _FilterSql:
     def on_trials(self) -> Where:
         """For a query of `cases` joined to `trials`."""
         words = [self._in_reply(word) | self._in_case(word) for word in self._words]
-        return and_(self._of_case(), self._of_trial(), *words)
+        # With words, cases are sifted first, so that their cells are not searched again for each trial.
+        return and_(self.on_cases() if words else self._of_case(), self._of_trial(), *words)
 
     def rank(self) -> ColumnElement[int]:
         """How well a trial shows why its case got through.
@@ -265,6 +266,7 @@ class Browsing:
         query = select(*pairs["case_id", "target", "repeat", "outcome", "grade"]).select_from(cases)
         query = query.join(pairwise_grades, (pairs.run_id == cases.c.run_id) & (pairs.case_id == cases.c.id))
         query = query.where(
+            cases.c.position >= 0,  # Has SQLite walk the cases in order, and not sort all the pairs.
             self._wanted.on_cases(),
             pairs.target == self._target if self._target else true(),
             func.coalesce(pairs.outcome, "unjudged") == outcome if outcome else true(),
