@@ -142,7 +142,7 @@ def in_mode(job, mode, pid, url):
     are_whole, megabytes = zip(*rounds, strict=True)
     goals = {"none lost": all(are_whole), "flat memory": max(megabytes) <= FLAT * megabytes[1]}
     measured = Measured((time.perf_counter() - began) / ROUNDS, max(megabytes))
-    yield Result(f"all open at once, `{mode} --no-nli`", "HTTP", measured, None, job.goals_at(200, goals))
+    yield Result(f"all open at once, `{mode} --no-nli`", "HTTP", measured, None, goals)
 
 
 def measure(job):
