@@ -137,9 +137,9 @@ def test_a_tutorial_goes_as_it_says(tutorial):
 def test_the_tutorial_of_the_gate_goes_as_it_says():
     def label_a_sample(viewer):
         wait_until(lambda: "Waiting 24" in viewer.get("/queue").words)
+        waiting = viewer.get("/queue").words
+        assert (waiting.count("ACCEPT"), waiting.count("REJECT")) == (22, 2)
         viewer.submit("/queue/sample", "")
-        sample = viewer.get("/queue?sample=1").words
-        assert (sample.count("ACCEPT"), sample.count("REJECT")) == (22, 2)
         for item in (f"/queue/{number}" for number in range(1, 25)):
             is_price = "How much is" in viewer.get(item).words
             viewer.submit(item, f"answer={'false' if is_price else 'true'}")
