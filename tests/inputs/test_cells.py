@@ -1,4 +1,4 @@
-"""Cells are read as numbers, dates and lists in any usual spelling, and are written so that none can run."""
+"""Cells are read as numbers and lists in any usual spelling, and are written so that none can run."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truemark import tables
+from truemark.board.dates import to_datetime
 from truemark.records import Columns
 
 NUMBERS = {
@@ -81,53 +82,6 @@ def test_a_list_is_read_as_json_pandas_or_numpy_saved_it(cell, items):
     assert tables.to_list(cell) == items
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
-        "2025-01-31T14:30:00Z",
-        "2025-01-31 16:30+02:00",
-        "2025/01/31 14:30",
-        "31.01.2025 14:30",
-        "1/31/25 2:30 PM",
-        "31 Jan 2025 14:30",
-        "January 31, 2025 16:30 GMT+2",
-        "Fri, 31 Jan 2025 14:30:00 GMT",
-        "31-01-2025 14:30 UTC",
-        1738333800,
-        "1738333800000",
-        "45688.6041667",
-        "31 січня 2025 р. о 14:30",
-        "Freitag, 31. Januar 2025 um 14:30",
-        "31 de enero de 2025, 15:30 +01:00",
-        "2025年1月31日 14:30",
-    ],
-)
-def test_a_date_is_read_in_any_usual_spelling(cell):
-    assert tables.to_datetime(cell).isoformat() == "2025-01-31T14:30:00+00:00"
-
-
-def test_a_column_settles_whether_the_day_comes_first():
-    assert tables.to_datetime("01/02/2025", tables.day_first(["01/02/2025", "13/02/2025"])).month == 2
-    assert tables.to_datetime("01/02/2025", tables.day_first(["01/02/2025", "02/13/2025"])).month == 1
-    assert tables.to_datetime("2025/02/01", day_first=True).month == 2
-    assert tables.to_datetime("02/02/2025").month == 2
-
-
-@pytest.mark.parametrize("column", [["01/02/2025", "2025-01-31"], ["01.02.25", "13.01.25", "01.13.25"]])
-def test_a_date_that_its_column_does_not_settle_is_refused(column):
-    with pytest.raises(ValueError, match="day or the month first"):
-        tables.to_datetime(column[0], tables.day_first(column))
-
-
-@pytest.mark.parametrize(
-    "cell",
-    ["", None, "March 2025", "14:30", "31/02/2025", "2025-01-31 14:30 CST", "25-01-31", "31 січня", "soon"],
-)
-def test_a_partial_impossible_or_unclear_date_is_refused(cell):
-    with pytest.raises(ValueError, match="Write it as"):
-        tables.to_datetime(cell)
-
-
 def test_ragas_columns_gain_our_names_and_keep_their_own():
     row = Columns(question="q", contexts="['a', 'b']", answer="r", ground_truth="e")
     assert tables.with_usual_names(row) == row | {
@@ -166,4 +120,4 @@ def test_any_cell_gives_a_sound_value_or_a_value_error(cell):
     with suppress(ValueError):
         assert math.isfinite(tables.to_number(cell))
     with suppress(ValueError):
-        assert tables.to_datetime(cell).tzname() == "UTC"
+        assert to_datetime(cell).tzname() == "UTC"

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import get_args
 
+from truemark.board.dates import day_first, to_datetime
 from truemark.board.history import open_history
 from truemark.board.months import digest
 from truemark.board.scores import (
@@ -36,7 +37,7 @@ from truemark.records import ErrorKind, column_key
 from truemark.store import Store
 from truemark.store.boards import ImportedRun
 from truemark.suite import load_suite
-from truemark.tables import MAX_PROBLEMS, Row, day_first, read_rows, to_bool, to_datetime, to_number
+from truemark.tables import MAX_PROBLEMS, Row, read_rows, to_bool, to_number
 from truemark.templates import as_text
 from truemark.translation.check import CHRF
 

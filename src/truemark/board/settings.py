@@ -16,6 +16,7 @@ from pydantic import (
     field_validator,
 )
 
+from truemark.board.dates import to_datetime
 from truemark.board.months import ROW_FIELDS
 from truemark.board.scale import read_bands
 from truemark.board.scores import LANGUAGE_COLUMNS, MODES
@@ -24,7 +25,6 @@ from truemark.inputs import documents
 from truemark.records import column_key
 from truemark.suite.cases import plain
 from truemark.suite.source import as_list
-from truemark.tables import to_datetime
 
 MAX_BY_COLUMNS = 4
 TRANSLATION_COLUMNS = (*LANGUAGE_COLUMNS, "mode")
