@@ -2,7 +2,7 @@
 
     python scripts/build_gate_graph.py
 
-Run it after a change to the network, or to the names, shapes or order of `weights.graph_weights`.
+Run it after a change to the network, or to the names, shapes or order of `preparing.graph_weights`.
 """
 
 import numpy as np
@@ -10,9 +10,10 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from truemark.gate import weights
+from truemark.gate import preparing, weights
+from truemark.gate.preparing import EPSILON, FROZEN_LAYERS, HEADS, LAYERS, WIDTH
 from truemark.gate.tokens import OUTPUTS
-from truemark.gate.weights import ENGLISH, EPSILON, FROZEN_LAYERS, HEADS, LAYERS, WIDTH
+from truemark.gate.weights import ENGLISH
 
 FUSED = {"MatMulIntegerToFloat", "SkipLayerNormalization", "BiasGelu", "FusedMatMul"}  # ONNX Runtime's own
 
@@ -101,20 +102,20 @@ def named_weights() -> list[TensorProto]:
         for name, each in load_file(weights.base_files(ENGLISH)[0]).items()
     }
     tensors, offset = [], 0
-    for part in weights.graph_weights(base, load_file(ENGLISH.adapters)):
+    for part in preparing.graph_weights(base, load_file(ENGLISH.adapters)):
         for name, weight in part.items():
             kind = helper.np_dtype_to_tensor_dtype(weight.dtype)
             tensor = TensorProto(
                 name=name, dims=weight.shape, data_type=kind, data_location=TensorProto.EXTERNAL
             )
             for key, value in {
-                "location": weights.WEIGHTS,
+                "location": preparing.WEIGHTS,
                 "offset": offset,
                 "length": weight.nbytes,
             }.items():
                 tensor.external_data.add(key=key, value=str(value))
             tensors.append(tensor)
-            offset += weight.nbytes + -weight.nbytes % weights.ALIGNMENT
+            offset += weight.nbytes + -weight.nbytes % preparing.ALIGNMENT
     return tensors
 
 
@@ -129,7 +130,7 @@ def main() -> None:
     )
     versions = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=versions, ir_version=8)
-    (weights.DATA / weights.GRAPH).write_bytes(model.SerializeToString())
+    (preparing.DATA / preparing.GRAPH).write_bytes(model.SerializeToString())
 
 
 if __name__ == "__main__":

@@ -29,9 +29,10 @@ from truemark.gate import tokens
 from truemark.gate.analysis import Analysis, Grounds
 from truemark.gate.claims import Sentence, figures_of
 from truemark.gate.nli import Reading
+from truemark.gate.preparing import LAYERS
 from truemark.gate.sentences import response_sentences, windows
 from truemark.gate.tokens import Encoder, Tokens
-from truemark.gate.weights import LAYERS, MODELS, base_files
+from truemark.gate.weights import MODELS, base_files
 from truemark.text.words import stems
 
 # How many windows each model takes from a set, at most. Time is what limits these.

@@ -7,8 +7,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from truemark.gate.preparing import ADAPTED, EPSILON, FROZEN_LAYERS, HEADS, WIDTH, position_bucket
 from truemark.gate.tokens import MARKS, OUTPUTS, TOKEN_WRONG, WINDOW_WRONG, Tokens
-from truemark.gate.weights import ADAPTED, EPSILON, FROZEN_LAYERS, HEADS, WIDTH, position_bucket
 
 RANK = 16
 SCALE = 2.0

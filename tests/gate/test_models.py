@@ -110,11 +110,11 @@ def test_the_shipped_graph_agrees_with_the_network_that_was_fitted():
     program = """
 import numpy, torch
 from gate_network import Network
-from truemark.gate import nli, weights
+from truemark.gate import nli, preparing, weights
 model = nli.load(weights.ENGLISH, weights.prepared(weights.ENGLISH))
 evidence = "Opened items cannot be returned. " + "Herons nest by the lake in spring. " * 18
 tokens = model.encoder.encode(evidence, "Can I return it?", "Yes, even if it is open.", [(0, 24)], {})
-network = Network(weights.base_files(weights.ENGLISH)[0], weights.LAYERS)
+network = Network(weights.base_files(weights.ENGLISH)[0], preparing.LAYERS)
 network.load(weights.ENGLISH.adapters)
 with torch.no_grad():
     print(numpy.abs(network([tokens])[0].numpy() - model.run(tokens)).mean())

@@ -10,21 +10,10 @@ from itertools import pairwise, product
 
 from truemark.gate.exact_amounts import Amounts, amounts_to_check
 from truemark.gate.values import DIGITS, MAX_OPERANDS, MAX_VALUES, Kind, Spans, Texts, Value, same_hour
-from truemark.text.dates import (
-    MINUTES_IN_A_DAY,
-    Date,
-    Day,
-    Time,
-    is_in_a_range,
-    may_imply_dates,
-)
+from truemark.text.dates import MINUTES_IN_A_DAY, Date, Day, Time, is_in_a_range, may_imply_dates
 from truemark.text.identifiers import Identifier, find_copy
 from truemark.text.numbers import Number
-from truemark.text.search import (
-    SearchedText,
-    Snippet,
-    shared_start,
-)
+from truemark.text.search import SearchedText, Snippet, shared_start
 
 _KINDS: dict[str, Kind] = {"link": "link", "email": "address", "phone": "address"}
 _PLACEHOLDER = re.compile(r"[{<$]|\.\.\.|\b(?:my|your|xxx+)(?![a-z])|\bexample\.(?:com|org)", re.IGNORECASE)

@@ -16,9 +16,7 @@ from truemark.text.arithmetic import (
     is_count,
 )
 from truemark.text.catalog import source_from_prose
-from truemark.text.dates import (
-    lengths_between,
-)
+from truemark.text.dates import lengths_between
 from truemark.text.numbers import Number, plain, same
 from truemark.text.quotes import TooLong
 from truemark.text.search import (

@@ -41,7 +41,7 @@ SCORING_FILES = (
 MODEL_FILES = (
     "gate/tokens.py",
     "gate/nli.py",
-    "gate/weights.py",
+    "gate/preparing.py",
     "gate/data/*.onnx",
     "gate/data/*.safetensors",
 )

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 from safetensors import safe_open
 
-from truemark.gate import tokens, weights
+from truemark.gate import preparing, tokens
 from truemark.gate.parallel import usable_cores
 from truemark.gate.tokens import Encoder, Tokens
 from truemark.gate.weights import Model
@@ -47,9 +47,11 @@ class NliModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # no two inputs have the same length
-        self._session = onnxruntime.InferenceSession(place / weights.GRAPH, options, ["CPUExecutionProvider"])
-        self._embeddings = np.load(place / weights.EMBEDDINGS, mmap_mode="r")
-        self.encoder = Encoder(place / weights.TOKENIZER)
+        self._session = onnxruntime.InferenceSession(
+            place / preparing.GRAPH, options, ["CPUExecutionProvider"]
+        )
+        self._embeddings = np.load(place / preparing.EMBEDDINGS, mmap_mode="r")
+        self.encoder = Encoder(place / preparing.TOKENIZER)
         with safe_open(adapters, "numpy") as file:
             self.calibration: list[float] = file.get_tensor("calibration").tolist()
 
@@ -61,8 +63,8 @@ class NliModel:
             "embedded": self._embeddings[encoded.ids].astype(np.float32),
             "marked": np.array(encoded.marks, np.int64),
             "read_at": np.array(encoded.read_at, np.int64),
-            "rising": weights.position_bucket(distances),
-            "falling": weights.position_bucket(-distances),
+            "rising": preparing.position_bucket(distances),
+            "falling": preparing.position_bucket(-distances),
         }
         with _cores:
             outputs: list[list[float]] = self._session.run(None, inputs)[0].tolist()

@@ -8,17 +8,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from truemark.text.dates import (
-    Date,
-    Time,
-)
+from truemark.text.dates import Date, Time
 from truemark.text.identifiers import Identifier, code_spans
 from truemark.text.numbers import Number
-from truemark.text.search import (
-    Found,
-    SearchedText,
-    Snippet,
-)
+from truemark.text.search import Found, SearchedText, Snippet
 from truemark.text.sentences import Span
 from truemark.text.units import PERIODS, span_with_unit
 
