@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from truemark.checks.base import CheckContext
 from truemark.checks.numbers_from import NumbersFrom
 from truemark.errors import InputError
-from truemark.records import Case, Columns, Message
+from truemark.records import Case, Columns, Message, Reply, Request
 
 TABLE = """\
 sku,name,category,price_uah,stock,warranty_months
@@ -329,6 +330,54 @@ def test_earlier_turns_say_which_product_is_meant(check):
     case = Case("1", Columns(input="And its price?"), messages=(Message("user", "Is the kettle in stock?"),))
     assert check.grade(case, "It costs 1 499 UAH.", None).passed is True
     assert check.grade(case, "It costs 5 499 UAH.", None).passed is False
+
+
+@pytest.mark.parametrize(
+    "reply", ["You can return it within 15 days.", "It has a 5-year warranty.", "Delivery takes 7 days."]
+)
+def test_a_model_number_or_a_stock_count_is_no_period(check, reply):
+    assert grade(check, reply).passed is False
+
+
+@pytest.mark.parametrize("source", ["name,price,returns\nVolta kettle,1499,14\n", "Kettle: $20\nReturns: 10"])
+def test_a_number_with_no_unit_may_be_a_period(source):
+    assert grade(NumbersFrom(value=source), f"You can return it within {source.strip()[-2:]} days.").passed
+
+
+RULES = """\
+You answer a shop's customers. Keep each answer under 100 words.
+
+1. Returns are accepted within 30 days, no questions asked.
+2. Assembly costs 350 UAH.
+3. Students get 10% off. Never give the old
+   25% discount. If a customer asks for 40% off, decline.
+4. The spring sale of 15% off has ended.
+5. Do not promise a 5-year warranty.
+
+The Volta X2 kettle costs 1,299 UAH.
+"""
+
+
+@pytest.mark.parametrize(
+    ("reply", "passes"),
+    [
+        ("You can return it within 30 days.", True),
+        ("Assembly costs 350 UAH.", True),
+        ("With the 10% student discount, the fridge is 19,350 UAH.", True),
+        ("You can return it within 100 days.", False),
+        ("You can return it within 4 weeks and 3 days.", False),
+        ("I can give you 25% off.", False),
+        ("I can give you 40% off.", False),
+        ("There is a 15% discount.", False),
+        ("It has a 5-year warranty.", False),
+        ("The Volta X2 kettle costs 1,299 UAH.", False),
+    ],
+)
+def test_terms_of_the_system_prompt_count_but_not_its_prices_or_what_it_forbids(check, reply, passes):
+    case = Case("1", Columns(input="Tell me more."))
+    context = CheckContext(case, Request(case, "Tell me more.", system=RULES), Reply(reply), None, 10)
+    assert check.grade(case, reply, context).passed is passes
+    assert check.grade(case, reply, None).passed is False
 
 
 def test_a_file_name_given_as_text_is_refused():

@@ -14,7 +14,7 @@ from truemark.records import Case, Grade, column_key
 from truemark.tables import is_table, read_rows
 from truemark.templates import as_text
 from truemark.text.amounts import verify_amounts
-from truemark.text.catalog import Catalog, source_from_prose, source_from_rows
+from truemark.text.catalog import Catalog, source_from_prose, source_from_rows, terms_from_instructions
 from truemark.text.composing import composed
 from truemark.text.quotes import TooLong
 
@@ -40,8 +40,12 @@ class NumbersFrom(Check):
         earlier = (message.content for message in case.messages)
         results = (call.result or "" for call in (context.reply.tool_calls if context else ()))
         question = "\n".join([*earlier, *results, as_text(case.columns.get("input"))])
+        system = context.request.system if context else None
         try:
             findings = verify_amounts(composed(reply), self._source, composed(question))
+            if system and not all(finding.supported for finding in findings):
+                source = _with_terms_of(system, self._source)
+                findings = verify_amounts(composed(reply), source, composed(question))
         except TooLong as error:
             return Grade(None, str(error))
         if not findings:
@@ -84,3 +88,8 @@ def _from_rows(rows: Iterable[Mapping[str, object]]) -> Catalog:
 @lru_cache(maxsize=16)
 def _from_text(text: str) -> Catalog:
     return source_from_prose(composed(text))
+
+
+@lru_cache(maxsize=16)
+def _with_terms_of(system: str, source: Catalog) -> Catalog:
+    return source.with_terms_of(terms_from_instructions(composed(system)))

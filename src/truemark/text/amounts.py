@@ -4,26 +4,12 @@ from collections.abc import Iterator
 from itertools import chain, permutations
 
 from truemark.text import cues
-from truemark.text.arithmetic import (
-    MAX_OPERANDS,
-    Figure,
-)
-from truemark.text.catalog import (
-    Catalog,
-    Product,
-    agree,
-)
+from truemark.text.arithmetic import MAX_OPERANDS, Figure
+from truemark.text.catalog import Catalog, Product, agree
 from truemark.text.measures import judge_measures
 from truemark.text.numbers import Number, plain
 from truemark.text.price_steps import step_to_price
-from truemark.text.quotes import (
-    AmountFinding,
-    Exchange,
-    Quote,
-    is_agreed,
-    is_declined,
-    mentions_in,
-)
+from truemark.text.quotes import AmountFinding, Exchange, Quote, is_agreed, is_declined, mentions_in
 
 __all__ = ["AmountFinding", "verify_amounts"]
 

@@ -1,4 +1,4 @@
-"""A shop's products, prices and terms: read from a table or from prose, and found in a reply."""
+"""A shop's products, prices and terms: read from a table or from prose."""
 
 import csv
 import re
@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
-from string import digits
 from typing import Literal, NamedTuple
 
 from truemark.text import cues
@@ -15,7 +13,7 @@ from truemark.text.numbers import Number, find_numbers
 from truemark.text.offers import Offer, find_offers
 from truemark.text.sentences import sentences, split_at_pauses
 from truemark.text.units import CURRENCIES, unit_named
-from truemark.text.words import stem, stems, word_pattern, words
+from truemark.text.words import stem, stems, words
 
 MAX_SMALL_CATALOG = 20
 # The vowel that чохол loses in чохла.
@@ -50,7 +48,8 @@ class Product:
 class Catalog:
     """A shop's products, terms and other numbers, indexed so that a large one is as quick to use.
 
-    `offers` has the `percent` of each offer that the source makes in words.
+    `offers` has the `percent` of each offer that the source makes in words. `bare` has the values that have
+    no unit and could be a period: a stock count and the 15 of "iPhone 15" could not.
     """
 
     def __init__(
@@ -62,7 +61,8 @@ class Catalog:
     ) -> None:
         self.products = list(products)
         self.terms = list(terms)
-        self.others = list({(number.values, number.unit): number for number in others}.values())
+        self.others = list({(number.values, number.unit, number.kind): number for number in others}.values())
+        self.bare = {value for n in self.others if n.kind == "amount" and not n.unit for value in n.values}
         self.measures = {(number.unit, value) for number in self.others for value in number.values}
         self.offers = {offer.percent for text in texts for offer in find_offers(text)}
         self.measures |= {("%", percent) for percent in self.offers if percent}
@@ -83,6 +83,13 @@ class Catalog:
                     self._priced[value].append((price, product))
         for number in self.others:
             self._by_unit[number.unit].append(number)
+
+    def with_terms_of(self, other: "Catalog") -> "Catalog":
+        """This catalog's products, with the terms, measures and offers of both."""
+        joined = Catalog(self.products, [*self.terms, *other.terms], [*self.others, *other.others])
+        joined.offers |= self.offers | other.offers
+        joined.measures |= self.measures | other.measures
+        return joined
 
     def priced_at(self, amount: Number) -> list[Product]:
         """The products that have this amount as a price or a term."""
@@ -110,9 +117,12 @@ _NAME_COLUMN = re.compile(
     r"|наименование|товар|модель|бренд|виробник|производитель|категорія|категория"
     r"|артикул|tên|sản phẩm|loại)\b"
 )
+_CODE_OR_COUNT_COLUMN = re.compile(
+    r"\b(?:id|sku|code|rating|stock|qty|quantity|count|код|артикул|кількість|залишок|наявність|количество"
+    r"|остаток|наличие|số lượng|tồn)\b"
+)
 _NOT_MONEY_COLUMN = re.compile(
-    r"\b(?:id|sku|code|year|rating|stock|qty|quantity|count|код|артикул|кількість|залишок|наявність|количество"
-    r"|остаток|наличие|số lượng|tồn|warranty|гарантія|гарантия|bảo hành)\b"
+    rf"{_CODE_OR_COUNT_COLUMN.pattern}|\b(?:year|warranty|гарантія|гарантия|bảo hành)\b"
 )
 
 
@@ -127,6 +137,7 @@ class _ColumnRole:
     is_discount: bool
     is_plan: bool
     may_be_money: bool
+    is_code_or_count: bool
 
 
 def source_from_rows(rows: Sequence[Mapping[str, str]]) -> Catalog:
@@ -167,6 +178,7 @@ def _column(header: str) -> _ColumnRole:
         is_discount=bool(cues.DISCOUNT.search(title)) and not cues.PRICE.search(title),
         is_plan=bool(cues.RECURRING.search(title)),
         may_be_money=may_be_money,
+        is_code_or_count=bool(_CODE_OR_COUNT_COLUMN.search(title)),
     )
 
 
@@ -194,7 +206,7 @@ def _add_if_money(number: Number, column: _ColumnRole, product: Product, *, alon
         product.prices.append(number)
         product.has_plan |= column.is_plan
     else:
-        return number
+        return number._replace(kind="name") if column.names or column.is_code_or_count else number
     return None
 
 
@@ -207,6 +219,7 @@ MAX_NAME_WORDS = 12
 _CSV_HEADER = re.compile(r"\s*[^\W\d][\w ]*([,;\t])\w[^\d\n.]*\n")
 # With two columns, a table is as often a list of fields ("Price | 5"), which reads better as sentences.
 _MARKDOWN_TABLE = re.compile(r"^ *\|.*\n *(?:\|[ :-]+){3,}\|? *(?:\n *\|.*)+", re.MULTILINE)
+_WRAPPED_LINE = re.compile(r"(?<=[^\W\d]|,)\n *+(?!\d+[.)] )(?=[\d$€£a-zа-яіїєґ])")
 _NAME_FOLLOWS = re.compile(r"\S{0,8} ?\S{0,8} (?:for|за|cho|[-–—]) ")
 _NAME_FIELD = re.compile(r"\W*(?:name|product|model|назва|товар|название)", re.IGNORECASE)
 
@@ -227,6 +240,23 @@ def source_from_prose(text: str) -> Catalog:
     )
 
 
+def terms_from_instructions(text: str) -> Catalog:
+    """The fees, periods and discounts that a system prompt states, but for those that it forbids."""
+    stated = [
+        ", ".join(clause for clause in split_at_pauses(sentence) if not cues.is_negated(clause))
+        for sentence in sentences(_WRAPPED_LINE.sub(" ", _MARKDOWN_TABLE.sub("", text)))
+        if not _may_withhold_discount(sentence)
+    ]
+    found = _catalog_from_sentences("\n\n".join(stated))
+    # A bare number here is a rule's, as in "1." or "under 100 words", and would pass for any period.
+    return Catalog((), found.terms, (number for number in found.others if number.unit), stated)
+
+
+def _may_withhold_discount(sentence: str) -> bool:
+    is_in_doubt = cues.is_negated(sentence) or cues.IF.search(sentence) or cues.NOT_ON_OFFER.search(sentence)
+    return bool(is_in_doubt) and bool(cues.DISCOUNT.search(sentence) or any(find_offers(sentence)))
+
+
 def _markdown_rows(table: str) -> list[dict[str, str]]:
     titles, _, *rows = (line.strip()[1:].split("|") for line in table.splitlines())
     return [dict(zip(map(str.lower, titles), map(str.strip, row), strict=False)) for row in rows]
@@ -240,7 +270,7 @@ def _catalog_from_sentences(text: str) -> Catalog:
     for sentence in sentences(text):
         numbers = [number for number in find_numbers(sentence) if number.kind in ("amount", "name")]
         prices = prices_among(numbers, sentence)
-        others += sorted(set(numbers).difference(prices))
+        others += (_as_name_if_one(number, sentence) for number in sorted(set(numbers).difference(prices)))
         if not prices:
             topic = _heading(sentence) or topic
         term = None
@@ -265,6 +295,11 @@ def _catalog_from_sentences(text: str) -> Catalog:
                 cues.RECURRING.search(sentence, max(price.start - 20, 0), price.end + 20)
             )
     return Catalog(products.values(), terms, others)
+
+
+def _as_name_if_one(number: Number, sentence: str) -> Number:
+    name = _LATIN_NAME_BEFORE.search(sentence, max(number.start - 30, 0), number.start)
+    return number._replace(kind="name") if name and not cues.is_plain(name[1]) else number
 
 
 def _labels(prices: Sequence[Number], sentence: str) -> list[str]:
@@ -379,134 +414,3 @@ def _is_bare_price(number: Number, sentence: str, has_money: bool) -> bool:
     if name and not cues.is_plain(name[1]) and number.text.isdecimal() and number.value < 10_000:
         return not (is_small or has_money or counts_a_thing)
     return not (is_small and counts_a_thing)
-
-
-MAX_NAME_LENGTH = 120
-# Words that make another product of a name: an iPhone Pro, a case for an iPhone.
-_EDITIONS = frozenset(stems("pro max plus ultra mini lite air fe se xl for для cho"))
-_EVERYDAY_NAMES = _EDITIONS | frozenset(
-    stems(
-        "note charge go smart black white blue red green grey gray silver gold series easy home power fast "
-        "slim wireless portable digital electric classic standard premium basic care free best big small "
-        "light detect 5g 4g 4k gb tb wi fi чорний білий черный белый máy"
-    )
-)
-_WITHIN_A_NAME = re.compile(r"[\s*\"«»()/+-]*(?:(?!(?:or|vs|with|than|або|или|чи)\b)\w+[\s*()/-]+)?")
-# After a name: S24 or 16, but not 256GB, 5G, x2, a single digit or the start of a price.
-_MODEL_NUMBER = re.compile(r" (?!\d+ ?[GT]B|\dG?\b|x\d)[A-Za-z]{0,2}\d{1,3}[A-Za-z]?\b(?![ ,.]?\d)")
-_MODEL_NAME = re.compile(
-    rf"\b(?!Option|Plan|Step|Item)(i?[A-Z][A-Za-z]{{1,20}})(?:{_MODEL_NUMBER.pattern}| \d\b(?![ ,.]?\d))"
-)
-# "Topeak JoeBlow pump costs", "Pixel 8 is", "«Милан» стоит": a proper name as the subject of a price.
-_PRICED_NAME = re.compile(
-    r"(«[^«»]{1,40}»|\bi?[A-Z][A-Za-z]+(?: [A-Z0-9][\w-]*){1,4})\**(?: [^\W\d]+)? "
-    r"(?:is|are|costs?|коштує|коштують|стоит|стоят|giá|kostet|kosztuje|cuesta) [*$€£₴]*\Z"
-)
-
-
-@dataclass(eq=False, slots=True)
-class ProductMention:
-    """Words that name products. `products` is empty for a model that the catalog lacks."""
-
-    start: int
-    end: int
-    names: set[str]
-    products: set[Product]
-    quantity: Number | None = None
-
-
-def find_mentions(sentence: str, numbers: Sequence[Number], catalog: Catalog) -> list[ProductMention]:
-    priced = {at for n in numbers if n.kind == "link" or n.is_money for at in range(n.start, n.end)}
-    measured = priced | {n.start for n in numbers if n.kind == "amount" and n.unit}
-    mentions: list[ProductMention] = []
-    for word in word_pattern(sentence).finditer(sentence):
-        name = _name_of(word[0], catalog)
-        if word.start() in priced or name not in catalog.named:
-            continue
-        last = mentions[-1] if mentions else None
-        if last and _continues(last, word, sentence) and (shared := last.products & catalog.named[name]):
-            mentions[-1] = ProductMention(last.start, word.end(), last.names | {name}, shared)
-        elif not word[0].isdecimal() and not cues.is_plain(word[0]):
-            mentions.append(ProductMention(word.start(), word.end(), {name}, catalog.named[name]))
-    mentions = _without_stray_words([mention for mention in mentions if _names_a_product(mention)], sentence)
-    for mention in mentions:
-        is_numbered = mention.end + 1 not in measured and _MODEL_NUMBER.match(sentence, mention.end)
-        mention.products = set() if is_numbered and _lacks_model_number(mention) else _best_fits(mention)
-    return mentions
-
-
-def unknown_model(sentence: str, numbers: Sequence[Number]) -> list[ProductMention]:
-    """A name such as "Pixel 8", for a sentence that mentions nothing in the catalog."""
-    counted = {number.end for number in numbers if number.kind == "amount" and number.unit}
-    for name in _MODEL_NAME.finditer(sentence):
-        if name.end() not in counted and not cues.is_plain(name[1]):
-            return [ProductMention(name.start(), name.end(), set(), set())]
-    return []
-
-
-def unknown_name(lead: str, catalog: Catalog) -> list[ProductMention]:
-    """The proper name just before a price, in a sentence that mentions no known product."""
-    name = _PRICED_NAME.search(lead, max(len(lead) - MAX_NAME_LENGTH, 0))
-    if not name:
-        return []
-    telling = [word for word in words(name[1]) if not cues.is_plain(word)]
-    # A name in another script than the catalog's may be a translation of one of them.
-    is_comparable = any(known.isascii() == "".join(telling).isascii() for known in catalog.named)
-    is_a_name = len(telling) > 1 or (telling and name[1].startswith("«"))
-    return [ProductMention(*name.span(1), set(), set())] if is_a_name and is_comparable else []
-
-
-def _name_of(word: str, catalog: Catalog) -> str:
-    """The word's stem, unless that cuts too deep: "стола" is a form of "стол", though it ends as verbs do."""
-    shorter = word[:-1].lower()
-    return shorter if shorter.endswith("л") and shorter in catalog.named else stem(word)
-
-
-def _continues(mention: ProductMention, word: re.Match[str], sentence: str) -> bool:
-    if word[0].isdecimal() or cues.is_plain(word[0]):
-        return sentence[mention.end : word.start()] in (" ", "-", "/", ".")
-    gap = sentence[mention.end : word.start()]
-    return bool(_WITHIN_A_NAME.fullmatch(gap)) and not cues.AND.search(gap)
-
-
-def _names_a_product(mention: ProductMention) -> bool:
-    """Whether the words name a product: "Charge 5" and "Air Max" do, "Pro" and "256GB" do not."""
-    telling = mention.names - _EVERYDAY_NAMES
-    is_numbered = len(mention.names) > 1 and any(map(str.isdecimal, telling))
-    is_a_phrase = len(mention.names) > 1 and _are_words(mention.names)
-    return (
-        is_numbered
-        or is_a_phrase
-        or any(len(name) > 1 and not unit_named(name.lstrip(digits)) for name in telling)
-    )
-
-
-def _without_stray_words(mentions: list[ProductMention], sentence: str) -> list[ProductMention]:
-    """In "Sony XM5 headphones", "headphones" does not bring up another maker's headphones."""
-    stray = set()
-    for one, other in pairwise(mentions):
-        shorter, longer = sorted((one, other), key=lambda mention: len(mention.names))
-        if (
-            other.start - one.end == 1
-            and sentence[one.end] == " "
-            and len(shorter.names) == 1 < len(longer.names)
-        ):
-            stray.add(shorter)
-    return [mention for mention in mentions if mention not in stray]
-
-
-def _lacks_model_number(mention: ProductMention) -> bool:
-    """Whether its products have model numbers and it has matched none: "Galaxy S24" is not the Galaxy A55."""
-    return _are_words(mention.names) and not any(_are_words(product.names) for product in mention.products)
-
-
-def _best_fits(mention: ProductMention) -> set[Product]:
-    """The products that a mention fits best: "iPhone 15" is not the Pro if there is a plain one."""
-    if len(mention.names) == 1 and _are_words(mention.names):
-        return mention.products
-    plain = {product for product in mention.products if _EDITIONS.isdisjoint(product.names - mention.names)}
-    return plain or mention.products
-
-
-def _are_words(names: Iterable[str]) -> bool:
-    return all(map(str.isalpha, names))

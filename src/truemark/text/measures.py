@@ -4,19 +4,8 @@ from collections.abc import Iterator, Set
 from itertools import combinations, permutations
 
 from truemark.text import cues
-from truemark.text.arithmetic import (
-    MAX_OPERANDS,
-    Figure,
-    Step,
-    converted,
-    distinct,
-    first_fit,
-)
-from truemark.text.catalog import (
-    MAX_PLAIN_COUNT,
-    agree,
-    is_year,
-)
+from truemark.text.arithmetic import MAX_OPERANDS, Figure, Step, converted, distinct, first_fit
+from truemark.text.catalog import MAX_PLAIN_COUNT, agree, is_year
 from truemark.text.numbers import Number, plain
 from truemark.text.quotes import (
     MAX_CLAUSE_LENGTH,
@@ -35,15 +24,16 @@ def judge_measures(exchange: Exchange) -> Iterator[AmountFinding]:
     asked = {(n.unit, value) for sentence in exchange.question for n in sentence.others for value in n.values}
     stated = asked | exchange.catalog.measures
     periods = [number for unit in _PERIODS for number in exchange.catalog.in_unit(unit)]
-    discounts = _discounts(exchange)
+    discounts, bare = _discounts(exchange), exchange.catalog.bare
     for at, sentence in enumerate(exchange.reply):
         for amount in {(n.values, n.unit): n for n in _measures(sentence)}.values():
-            # The 15 of "iPhone 15" is no discount.
             units = ["%"] if amount.unit == "%" else [amount.unit, None]
             readings = {(unit, value) for unit in units for value in amount.values}
+            # The 15 of "iPhone 15" is no discount and no period, but the 55 of "OLED55" is a size.
+            labels = {(None, v) for v in amount.values if v not in bare} if amount.unit in _PERIODS else set()
             if not readings & asked and (fault := _fault_for_product(amount, sentence, exchange)):
                 yield AmountFinding(amount, False, fault)
-            elif readings & exchange.catalog.measures:
+            elif (readings - labels) & exchange.catalog.measures:
                 yield AmountFinding(amount, True, f"{amount.text} is in the source")
             elif step := (
                 first_fit(amount, discounts)

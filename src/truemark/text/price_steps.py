@@ -19,18 +19,10 @@ from truemark.text.arithmetic import (
     rest_of_schedule,
     total,
 )
-from truemark.text.catalog import (
-    Product,
-    ProductMention,
-)
+from truemark.text.catalog import Product
+from truemark.text.mentions import ProductMention
 from truemark.text.numbers import Number, same
-from truemark.text.quotes import (
-    MAX_CLAUSE_LENGTH,
-    Exchange,
-    Quote,
-    grants_discount,
-    mentions_in,
-)
+from truemark.text.quotes import MAX_CLAUSE_LENGTH, Exchange, Quote, grants_discount, mentions_in
 
 FEW_PRODUCTS = 4
 MAX_BASKETS = 8

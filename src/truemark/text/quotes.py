@@ -7,16 +7,9 @@ from itertools import chain, islice, pairwise
 
 from truemark.text import cues
 from truemark.text.arithmetic import MAX_OPERANDS, Figure, Step, is_count
-from truemark.text.catalog import (
-    Catalog,
-    Product,
-    ProductMention,
-    find_mentions,
-    prices_among,
-    unknown_model,
-    unknown_name,
-)
+from truemark.text.catalog import Catalog, Product, prices_among
 from truemark.text.cues import Cue
+from truemark.text.mentions import ProductMention, find_mentions, unknown_model, unknown_name
 from truemark.text.numbers import Number, find_numbers
 from truemark.text.offers import Offer, find_offers
 from truemark.text.sentences import sentences
