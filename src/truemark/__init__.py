@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from truemark.collecting import seldom_collecting
+
 if TYPE_CHECKING:
     from truemark.api import Result, regrade, run, run_async
     from truemark.checks import Check, CheckContext
@@ -55,5 +57,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"truemark.{module}"), name)
+            with seldom_collecting():
+                return getattr(import_module(f"truemark.{module}"), name)
     raise AttributeError(f"module 'truemark' has no attribute '{name}'")

@@ -19,7 +19,7 @@ ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1258", "cp932", "cp949", "gb18030"),
 )
 # Cut short in the sample: these say nothing of the encoding, and would drown the few letters that do.
-ASCII_STRETCH = re.compile(rb"(?<![\t-~])([\t-~]{12})[\t-~]+([\t-~]{12})")
+ASCII_STRETCH = re.compile(rb"\A[\t-~]*+\Z|(?<![\t-~])([\t-~]{12})[\t-~]+([\t-~]{12})")
 NOT_TEXT = "The file is not text, or mixes encodings. Save it as UTF-8."
 SAMPLE_BYTES = 1 << 20
 MAX_TEXT_CHARS = 256 << 20
@@ -42,7 +42,7 @@ def open_text(path: Path | str, newline: str | None = None) -> Iterator[TextIO]:
             source = stack.enter_context(opener(path, "rb"))
         buffered = io.BufferedReader(source, SAMPLE_BYTES)
         stack.callback(buffered.detach)  # Standard input is not ours to close.
-        sample = ASCII_STRETCH.sub(rb"\1 \2", buffered.peek())
+        sample = ASCII_STRETCH.sub(rb"\1\2", buffered.peek())
         found = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
         # Only the start was seen, and what starts as ASCII may go on as UTF-8.
         encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]

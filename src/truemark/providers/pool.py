@@ -10,7 +10,6 @@ from truemark.providers.audio import Transcriber
 from truemark.providers.budget import Budget, max_cost
 from truemark.providers.caller import Caller, Limiter, Provider
 from truemark.providers.chat import ChatModel
-from truemark.providers.endpoints import Endpoint
 from truemark.providers.hosts import auth_headers, call_url, key_of
 from truemark.providers.local import CollectedReplies, PythonFunction
 from truemark.providers.spec import ModelSpec
@@ -69,6 +68,8 @@ class ProviderPool:
         address = http.Address(self._session, url, auth_headers(spec))
         limiter = self._limiters.setdefault((address.origin, key_of(spec)), Limiter(self._limits.concurrency))
         if spec.kind == "http":
+            from truemark.providers.endpoints import Endpoint
+
             return Endpoint(spec, address), limiter
         if transcribes:
             return Transcriber(spec, address), limiter

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import Awaitable, Callable, Collection, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -242,12 +243,14 @@ class BatchWriter:
         self._write_batch = write
         self._waiting: list[Trial | Pair] = []
         self._due = 0.0
+        self._is_ending = asyncio.Event()
         self._writer: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        self._is_ending.set()
         await self._written()
 
     async def add(self, finished: Trial | Pair) -> None:
@@ -263,7 +266,8 @@ class BatchWriter:
             await asyncio.shield(self._writer)
 
     async def _write(self) -> None:
-        await asyncio.sleep(self._due - time.monotonic())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._is_ending.wait(), self._due - time.monotonic())
         while self._waiting:
             batch, self._waiting = self._waiting, []
             await asyncio.to_thread(self._store.database.retry_on_outage, partial(self._write_batch, batch))
