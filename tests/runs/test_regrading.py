@@ -32,7 +32,8 @@ def test_regrade_lists_flips_keeps_earlier_grades_and_calls_no_target(server):
     ]
     with Store() as store:
         (trial,) = store.trials.read(store.runs.get(), case_ids=["q0"])
-        assert [earlier.state for earlier in store.trials.earlier(store.runs.get(), trial)] == ["failed"]
+        [earlier] = store.trials.earlier(store.runs.get(), trial)
+        assert (earlier.state, earlier.outcome) == ("failed", trial.outcome)
 
 
 def test_regrade_repeats_only_changed_and_ungraded_grades(judge):

@@ -84,17 +84,22 @@ class _TextCheck(Check):
 
     def held_by(self, reply: str, *, whole: bool) -> list[str]:
         """The texts that a folded reply holds, as it is written or as it is read."""
-        held = []
-        for text in self.value:
-            plain = self.plain(text)
-            if _holds(plain, reply, whole) or _holds(_as_read(plain), _as_read(reply), whole):
-                held.append(text)
-        return held
+        return [
+            text
+            for text, plain, as_read in self._spellings
+            if _holds(plain, reply, whole) or _holds(as_read, _as_read(reply), whole)
+        ]
+
+    @cached_property
+    def _spellings(self) -> list[tuple[str, str, str]]:
+        return [(text, plain := self.plain(text), _as_read(plain)) for text in self.value]
 
     def problem_with(self, case: Case) -> str | None:
         """Only a cell is refused: a suite may well forbid `#REF!` itself."""
-        errors = (text for text in self.value if sheet_error(text) and text in case.columns.values())
-        return sheet_error(next(errors, None))
+        for text in self.value:
+            if (error := sheet_error(text)) and text in case.columns.values():
+                return error
+        return None
 
 
 class Contains(_TextCheck):

@@ -243,6 +243,7 @@ class Sqlite:
         connection.isolation_level = None  # transactions are begun above, not by the driver
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA page_size = 16384")  # for a new file: a trial takes a kB or more
         connection.execute("PRAGMA cache_size = -12000")  # kB: holds the index of 100,000 trials
 
 

@@ -1,6 +1,7 @@
 """Stored trials: adding them, reading them, and setting them aside to be done again."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from sys import intern
 from typing import Any, NamedTuple, get_args
 
@@ -16,6 +17,7 @@ from sqlalchemy import (
     distinct,
     exists,
     func,
+    literal,
     or_,
     select,
     tuple_,
@@ -36,6 +38,7 @@ TRIALS_PER_READ = 500
 NOT_PASSED: tuple[State, ...] = ("failed", "error", "ungraded")
 STATE_OF_DECISION: dict[bool | None, State] = {True: "passed", False: "failed", None: "ungraded"}
 
+_WORST_FIRST = ("REJECT", "REVIEW", "ACCEPT")
 _DECISIONS = {mark: decision for decision, mark in MARKS.items()}
 # One copy of each word, however many rows hold it.
 _STATES: dict[str, State] = {state: state for state in get_args(State)}
@@ -88,10 +91,11 @@ class Trials:
     def set_grades(self, run: Run, regraded: Sequence[Trial]) -> None:
         """Store new grades of stored trials. Their replies are not touched."""
         checks = [check.name for check in run.plan.checks]
+        grades = run.plan.hidden([trial.grades for trial in regraded])
         rows = [
             {"of_run_id": run.id, "of_case_id": t.case, "of_target": t.target, "of_repeat": t.repeat}
-            | _grading(t, checks)
-            for t in run.plan.hidden(regraded)
+            | _grading(t.state, its_grades, checks)
+            for t, its_grades in zip(regraded, grades, strict=True)
         ]
         write_rows(self._database, run, _UPDATE_BY_KEY, rows)
 
@@ -204,10 +208,8 @@ class Trials:
         past = earlier_trials.c
         query = select_trials(earlier_trials).order_by(past.id)
         key = (past.run_id == run.id, past.case_id == trial.case, past.target == trial.target)
-        return [
-            trial_from_row(row)
-            for row in self._database.stream(query.where(*key, past.repeat == trial.repeat))
-        ]
+        found = map(trial_from_row, self._database.stream(query.where(*key, past.repeat == trial.repeat)))
+        return [each if each.state == "error" else replace(trial, grades=each.grades) for each in found]
 
     def recovered(self, run: Run) -> dict[str, int]:
         """By target, how many trials were once errors and now have a reply."""
@@ -243,7 +245,9 @@ class Trials:
         alike = same_cases and plan.checks == run.plan.checks
         graded = and_(self._of_run(trials, run), trials.c.marks != "", trials.c.state != "error")
         with self._database.write() as connection:
-            _set_aside(connection, graded & _UNDECIDED if alike else graded)
+            # The reply stays with the trial, so a copy of it would only fill the store.
+            no_reply = {"reply": literal(""), "call": literal('{"attempts":[]}')}
+            _set_aside(connection, graded & _UNDECIDED if alike else graded, **no_reply)
             if not alike:
                 blank = {"state": "ungraded", "marks": "", "decision": None, "score": None}
                 connection.execute(trials.update().where(graded).values(blank))
@@ -272,14 +276,15 @@ def _in_order(run: Run) -> Select[*tuple[Any, ...]]:
     return query.order_by(cases.c.position, *_KEY[1:])
 
 
-def _set_aside(connection: Connection, which: ColumnElement[bool]) -> None:
-    connection.execute(earlier_trials.insert().from_select(trials.c.keys(), select(trials).where(which)))
+def _set_aside(connection: Connection, which: ColumnElement[bool], **instead: ColumnElement[str]) -> None:
+    copied = select(*(instead.get(column.name, column) for column in trials.c)).where(which)
+    connection.execute(earlier_trials.insert().from_select(trials.c.keys(), copied))
 
 
 def trial_rows(run: Run, finished: Sequence[Trial]) -> list[dict[str, Any]]:
     """Every trial enters the store through here, where it loses its secrets."""
     checks = [check.name for check in run.plan.checks]
-    return [_call(run.id, trial) | _grading(trial, checks) for trial in run.plan.hidden(finished)]
+    return [_call(run.id, t) | _grading(t.state, t.grades, checks) for t in run.plan.hidden(finished)]
 
 
 def _call(run_id: str, trial: Trial) -> dict[str, Any]:
@@ -322,17 +327,22 @@ def _call(run_id: str, trial: Trial) -> dict[str, Any]:
     }
 
 
-def _grading(trial: Trial, checks: Sequence[str]) -> dict[str, Any]:
+def _grading(state: State, grades: Mapping[str, Grade], checks: Sequence[str]) -> dict[str, Any]:
     """The columns that a regrade may change."""
-    grades = trial.grades
-    scores = [grade.score for grade in grades.values() if grade.score is not None]
-    decisions = [grade.detail.get("decision") for grade in grades.values() if grade.detail]
+    scores, decisions, usages = [], [], []
+    for grade in grades.values():
+        if grade.score is not None:
+            scores.append(grade.score)
+        if grade.detail:
+            decisions.append(grade.detail.get("decision"))
+        if grade.usage:
+            usages.append(grade.usage)
     return {
-        "state": trial.state,
+        "state": state,
         "marks": "".join([MARKS[grades[name].passed] if name in grades else NOT_APPLIED for name in checks]),
-        "decision": next((word for word in ("REJECT", "REVIEW", "ACCEPT") if word in decisions), None),
+        "decision": next(filter(decisions.__contains__, _WORST_FIRST), None) if decisions else None,
         "score": sum(scores) / len(scores) if scores else None,
-        "judge_usage": [grade.usage for grade in grades.values() if grade.usage],
+        "judge_usage": usages,
         "grades": grades,
     }
 
@@ -376,5 +386,6 @@ def trial_from_row(row: AnyRow) -> Trial:
 
 
 def grade_from_json(grade: dict[str, Any]) -> Grade:
-    grade["usage"] = grade["usage"] and Usage(**grade["usage"])
+    if grade["usage"]:
+        grade["usage"] = Usage(**grade["usage"])
     return Grade(**grade)

@@ -65,7 +65,8 @@ def suite_from(document: documents.Document, purpose: Purpose) -> Suite:
     agent = agents.read_agent(source, settings, purpose)
     asked = agent.goal_columns.union(*(each.prompt.user.variables for each in variants))
     listing = kind.read_cases(source, settings, asked)
-    if kind is Suite and (settings.user is not None or _goes_without_input(models.values(), listing.cases)):
+    goes_without_input = listing.cases.lacks_input and all(model.is_local for model in models.values())
+    if kind is Suite and (settings.user is not None or goes_without_input):
         variants = [_with_optional_input(each) for each in variants]
     known_problems = len(source.problems)
     checks = read_checks(source, settings.checks)
@@ -168,10 +169,6 @@ def _models(
                 source.complain(fault, key, index)
             names.add(model.name)
             yield index, model
-
-
-def _goes_without_input(models: Iterable[ModelSpec], cases: Iterable[Case]) -> bool:
-    return all(model.is_local for model in models) and not all("input" in case.columns for case in cases)
 
 
 def _with_optional_input(variant: Variant) -> Variant:

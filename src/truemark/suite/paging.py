@@ -6,33 +6,33 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
 from truemark.errors import NotMeasured
-from truemark.records import Case
+from truemark.records import Case, Columns
 
 CASES_PER_PAGE = 100
 MAX_CASES_IN_MEMORY = 10_000
 MAX_BYTES_IN_MEMORY = 4 << 20
 
-# Tuples are pickled several times as fast as records.
-_as_tuple = attrgetter(*(each.name for each in fields(Case)))
+# Tuples and plain dicts are pickled several times as fast as records and `Columns`.
+_other_fields = attrgetter(*(each.name for each in fields(Case)[2:]))
 
 
 class Cases:
     """Cases in order. All but the first few megabytes of them wait in a temporary file.
 
     So a change to a case is lost unless it is made in `editing`, and each pass costs time. What is often
-    asked is noted as they are added: the names of their `columns`, one target's `trials`, and whether any
-    `has_turns`.
+    asked is noted as they are added: the names of their `columns`, one target's `trials`, whether any
+    `has_turns`, and whether any `lacks_input`.
     """
 
     def __init__(self, cases: Iterable[Case] = ()) -> None:
         self.columns: set[str] = set()
         self.trials = 0
-        self.has_turns = False
+        self.has_turns = self.lacks_input = False
         self._first_pages: list[list[Case]] = []
         self._bytes = 0
         self._file: _PageFile | None = None
@@ -76,13 +76,15 @@ class Cases:
         self.trials += case.repeats
         self.columns.update(case.columns)
         self.has_turns |= bool(case.messages)
+        self.lacks_input |= "input" not in case.columns
         self._last_page.append(case)
         if len(self._last_page) == CASES_PER_PAGE:
             self._close_page()
 
     def _close_page(self) -> None:
         page, self._last_page = self._last_page, []
-        pickled = pickle.dumps(list(map(_as_tuple, page)), pickle.HIGHEST_PROTOCOL)
+        plain = [(case.id, dict(case.columns), _other_fields(case)) for case in page]
+        pickled = pickle.dumps(plain, pickle.HIGHEST_PROTOCOL)
         self._bytes += len(pickled)
         if self._bytes <= MAX_BYTES_IN_MEMORY and self._count <= MAX_CASES_IN_MEMORY:
             self._first_pages.append(page)
@@ -112,7 +114,7 @@ class _PageFile:
             with self._seeking:
                 self._file.seek(start)
                 pickled = self._file.read(size)
-            yield list(starmap(Case, pickle.loads(pickled)))
+            yield [Case(name, Columns(cells), *others) for name, cells, others in pickle.loads(pickled)]
 
     def append(self, pickled: bytes) -> None:
         with self._seeking:
