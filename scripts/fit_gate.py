@@ -1,11 +1,11 @@
 """Fit the adapters of one of the gate's NLI models. Needs the `fit` extra, and runs on a CPU.
 
     python scripts/fit_gate.py DATA_FOLDER english
-    python scripts/fit_gate.py DATA_FOLDER multilingual
+    python scripts/fit_gate.py DATA_FOLDER multilingual --bfloat16
     python scripts/fit_gate.py DATA_FOLDER english --share 0.1 --layers 8 --out trial.safetensors
 
-Only `train` files are read. Each window is scored just before it is learned from, so the figures that are
-printed on the way, and the calibration at the end, rest on answers that the model had not seen.
+Only `train` files are read, in two passes. The first leaves some contexts out, and the second scores their
+windows just before it learns from them. So the calibration rests on answers that the model had not seen.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -35,38 +36,35 @@ from truemark.gate.tokens import Encoder, Tokens
 from truemark.gate.weights import MODELS, base_files
 from truemark.text.words import stems
 
-# How many windows each model takes from a set, at most. Time is what limits these.
+# How many windows each model takes from a set, at most. The multilingual one learns from English too.
+ALL = 100_000
 WINDOWS = {
     "english": {
-        "assistant short": 1900,
-        "assistant long": 1300,
-        "conversation": 466,
-        "records": 384,
-        "rules": 384,
-        "comparisons": 400,
-        "topics": 288,
-        "ragtruth qa": 140,
-        "ragtruth summary": 105,
-        "ragtruth data2text": 130,
-        "summedits": 130,
-        "off topic": 200,
-        "wrong documents": 110,
+        **dict.fromkeys(("assistant short", "assistant long"), ALL),
+        **dict.fromkeys(("conversation", "records", "rules", "comparisons", "topics"), ALL),
+        **dict.fromkeys(("ragtruth qa", "ragtruth summary", "ragtruth data2text"), ALL),
+        "summedits": 700,
+        "off topic": 400,
+        "wrong documents": 200,
     },
     "multilingual": {
-        "assistant other languages": 544,
-        "languages": 522,
-        "topics-languages": 144,
-        "conversation": 60,
-        "comparisons": 100,
-        "off topic": 40,
-        "wrong documents": 20,
+        **dict.fromkeys(("assistant other languages", "languages", "topics-languages"), ALL),
+        **dict.fromkeys(("conversation", "records", "rules", "comparisons", "topics"), 280),
+        "assistant short": 1400,
+        "assistant long": 700,
+        "ragtruth qa": 500,
+        "ragtruth summary": 200,
+        "ragtruth data2text": 150,
+        "summedits": 300,
+        "off topic": 400,
+        "wrong documents": 200,
     },
 }
-TOKENS_PER_BATCH = 560
+TOKENS_PER_BATCH = 900
 BATCHES_PER_STEP = 2  # each has a thread
 LEARNING_RATES = {"adapter": 4e-4, "head": 1e-3, "marks": 4e-3}
 WARM_UP = 0.05
-CALIBRATED_SHARE = 0.4  # the last windows, which a nearly finished model read
+HELD_BACK = 0.25  # the share of the contexts that the first pass leaves out
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ def choose_examples(
             sets[row["set"]][wrong].append((row, sentences, wrong))
     chosen = []
     for name, most in WINDOWS[model].items():
-        left = round(share * most)
+        left = round(share * min(most, sum(map(len, sets[name].values()))))
         # As many wrong windows as right ones, where there are enough.
         for done, kind in enumerate(sorted(sets[name].values(), key=len)):
             taken = rng.sample(kind, min(len(kind), left // (len(sets[name]) - done)))
@@ -236,7 +234,7 @@ def calibrate(scored: Scored) -> Tensor:
 
 
 def fit(network: Network, steps: list[list[list[Example]]]) -> Scored:
-    """Learn from each step once, and give every window as it was read before that."""
+    """Learn from each step in turn, and give every window as it was read before it was first learned from."""
     names, adapters = list(network.adapters), list(network.adapters.values())
     rates = [LEARNING_RATES.get(name.partition(".")[0], LEARNING_RATES["adapter"]) for name in names]
     groups = [{"params": [adapter], "lr": rate} for adapter, rate in zip(adapters, rates, strict=True)]
@@ -253,7 +251,7 @@ def fit(network: Network, steps: list[list[list[Example]]]) -> Scored:
             (each, Reading.from_outputs(each.tokens.spans, out.tolist())) for each, out in pairs
         ]
 
-    seen: Scored = []
+    first: dict[int, tuple[Example, Reading]] = {}
     started = time.monotonic()
     with ThreadPoolExecutor(BATCHES_PER_STEP) as threads:
         for number, step in enumerate(steps, 1):
@@ -263,13 +261,12 @@ def fit(network: Network, steps: list[list[list[Example]]]) -> Scored:
             torch.nn.utils.clip_grad_norm_(adapters, 10.0)
             optimizer.step()
             schedule.step()
-            seen += [each for batch in scored for each in batch]
-            if number % 20 == 0 or number == len(steps):
-                minutes = (time.monotonic() - started) / 60
-                print(
-                    f"{number}/{len(steps)}, {minutes:.1f} min: {report(seen[-len(seen) // 3 :])}", flush=True
-                )
-    return seen
+            for example, reading in chain.from_iterable(scored):
+                first.setdefault(id(example), (example, reading))
+            if number % 100 == 0 or number == len(steps):
+                minutes, latest = (time.monotonic() - started) / 60, [*first.values()][-len(first) // 4 :]
+                print(f"{number}/{len(steps)}, {minutes:.1f} min: {report(latest)}", flush=True)
+    return list(first.values())
 
 
 def main() -> None:
@@ -278,6 +275,7 @@ def main() -> None:
     parser.add_argument("model", choices=MODELS)
     parser.add_argument("--share", type=float, default=1.0, help="of the windows, for a quick trial")
     parser.add_argument("--layers", type=int, default=LAYERS, help="fewer drops the top ones, for a trial")
+    parser.add_argument("--bfloat16", action="store_true", help="several times as fast, if the CPU has it")
     parser.add_argument("--out", type=Path, help="the default replaces the shipped adapters")
     given = parser.parse_args()
     if (given.share != 1 or given.layers != LAYERS) and not given.out:
@@ -291,9 +289,14 @@ def main() -> None:
     encoder = Encoder(tokenizer_file)
     examples = choose_examples(given.folder, given.model, given.share, encoder, rng)
     print(f"{len(examples):,} windows, {_size(examples):,} tokens", flush=True)
-    network = Network(weights_file, given.layers)
-    seen = fit(network, steps_of(examples, rng))
-    calibration = calibrate(seen[round(-CALIBRATED_SHARE * len(seen)) :])
+    torch.set_float32_matmul_precision("medium" if given.bfloat16 else "highest")
+    network = Network(weights_file, given.layers, torch.bfloat16 if given.bfloat16 else torch.float32)
+    groups = sorted({example.row["group"] for example in examples})
+    held_back = set(rng.sample(groups, round(HELD_BACK * len(groups))))
+    early = [example for example in examples if example.row["group"] not in held_back]
+    seen = fit(network, steps_of(early, rng) + steps_of(examples, rng))
+    torch.set_float32_matmul_precision("highest")
+    calibration = calibrate(seen[len(early) :])
     save_file(network.merged_form() | {"calibration": calibration}, given.out or model.adapters)
 
 

@@ -17,8 +17,9 @@ SCALE = 2.0
 class Network:
     """`adapters` are all that is fitted. The lowest layers have none, which spares their backward pass."""
 
-    def __init__(self, base_file: Path, layers: int) -> None:
-        self.layers = layers
+    def __init__(self, base_file: Path, layers: int, precision: torch.dtype = torch.float32) -> None:
+        """`precision` is that of the products with the base weights, which are most of the work."""
+        self.layers, self.precision = layers, precision
         self.base = {
             name.removeprefix("deberta."): each.float() for name, each in load_file(base_file).items()
         }
@@ -34,6 +35,11 @@ class Network:
             rows, columns = self.base[f"{name}.weight"].shape
             self.adapters[f"{name}.down"] = torch.randn(RANK, columns) / (3 * columns) ** 0.5
             self.adapters[f"{name}.up"] = torch.zeros(rows, RANK)
+        self._products = {
+            name: each.to(precision)
+            for name, each in self.base.items()
+            if name.startswith(("encoder.layer.", "pooler."))
+        }
         positions = self._norm(self.base["encoder.rel_embeddings.weight"], "encoder.LayerNorm")
         self._position_tables = [
             [
@@ -101,10 +107,12 @@ class Network:
         return self._norm(x + self._linear(wide, f"{name}.output.dense"), f"{name}.output.LayerNorm")
 
     def _linear(self, x: Tensor, name: str) -> Tensor:
-        y = functional.linear(x, self.base[f"{name}.weight"], self.base[f"{name}.bias"])
-        if f"{name}.up" not in self.adapters:
-            return y
-        return y.addmm_(x @ self.adapters[f"{name}.down"].T, self.adapters[f"{name}.up"].T, alpha=SCALE)
+        x = x.to(self.precision)
+        y = functional.linear(x, self._products[f"{name}.weight"], self._products[f"{name}.bias"])
+        if f"{name}.up" in self.adapters:
+            down, up = (self.adapters[f"{name}.{part}"].to(self.precision) for part in ("down", "up"))
+            y.addmm_(x @ down.T, up.T, alpha=SCALE)
+        return y.float()
 
     def _norm(self, x: Tensor, name: str) -> Tensor:
         return functional.layer_norm(

@@ -30,9 +30,10 @@ def test_assert_grounded_returns_the_verdict_or_raises_with_its_reason():
 
 @pytest.mark.nli
 def test_a_review_fails_unless_it_is_allowed():
+    declined = KETTLE | {"query": "How long is its warranty?", "response": "I don't know."}
     with pytest.raises(AssertionError, match="REVIEW"):
-        assert_grounded(**KETTLE, response="I don't know.")
-    assert assert_grounded(**KETTLE, response="I don't know.", allow_review=True).decision == "REVIEW"
+        assert_grounded(**declined)
+    assert assert_grounded(**declined, allow_review=True).decision == "REVIEW"
 
 
 def test_loading_the_plugin_imports_nothing_else():

@@ -141,7 +141,7 @@ def test_a_policy_that_would_serve_next_to_nothing_is_refused(answers, cause):
 
 def test_the_reject_bar_is_fitted_and_the_bar_for_accept_goes_no_lower_than_pays():
     result = calibrate(Policy.default(), scored([0.9] * 200, [0.5] * 50), 0.05, "served")
-    assert (result.reject_bar, result.bar) == (0.505, 0.65)
+    assert (result.reject_bar, result.bar) == (0.505, 0.7)
     assert (result.before.rejected, result.after.rejected, result.after.served) == (0, 50, 200)
     assert {each.bar: each.load.hallucinations_served for each in result.trade_off}[0.5] == 50
 

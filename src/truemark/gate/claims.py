@@ -29,6 +29,7 @@ Role = Literal["claims", "declines", "chats", "requests", "defers"]
 
 QUOTED, REFUTED = 0.99, 0.01
 BLAMED_BELOW = 0.7  # a claim with more support than this has no words at fault
+FALSE_DECLINE_BELOW = 0.4  # "the documents do not say" is far more often true than false
 BLAME_MARGIN = 1.5  # in log-odds: tokens this close to a sentence's worst one share the blame
 MOSTLY = 0.8  # of a sentence's tokens
 # Without the model: the support of a sentence made of one line's words, and the most that any other has.
@@ -51,7 +52,7 @@ class Weighed:
 
     @property
     def is_claim(self) -> bool:
-        least = 0.5 if self.role == "declines" else BLAMED_BELOW
+        least = FALSE_DECLINE_BELOW if self.role == "declines" else BLAMED_BELOW
         return self.role == "claims" or self.claim.support < least
 
 
