@@ -21,7 +21,7 @@ CALLS = 10
 SECONDS_BETWEEN_TOKENS = 0.001  # so that each is read by itself, as a real model's are
 FLAT = 1.1  # the most that memory may grow after the second round
 SECONDS_BETWEEN_WORDS = 0.05
-SECONDS_BETWEEN_REQUESTS = 0.02
+SECONDS_BETWEEN_REQUESTS = 0.005  # less than a verdict takes on a fast CPU
 
 # It streams the request's own `reply`, and ends no stream until `together` of them are open.
 STREAMING_MODEL = r"""
